@@ -1,0 +1,3 @@
+module doorstep/sdk
+
+go 1.24
