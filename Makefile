@@ -1,0 +1,28 @@
+.DEFAULT_GOAL := help
+.PHONY: help run build install test lint bench
+
+MODULES := . sdk
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: build ## Run Doorstep on this machine, with no set-up
+	@exec bin/doorstep dev
+
+build: ## Build bin/doorstep
+	go build -o bin/doorstep .
+
+install: ## Install doorstep in GOBIN (else GOPATH/bin)
+	go install .
+
+test: ## Run every test, first installing the programs they need (TESTFLAGS goes to go test)
+	@scripts/test-deps
+	@set -e; for module in $(MODULES); do go -C $$module test $(TESTFLAGS) ./...; done
+
+lint: ## Run go vet and golangci-lint
+	@set -e; for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/scripts/golangci-lint" run); done
+
+bench: build ## Measure on a fresh stack (SCENARIOS, BENCHFLAGS, OUTPOST: see bench/README.md)
+	@scripts/test-deps postgres redis
+	go build -o bin/bench ./bench
+	@exec bin/bench $(if $(OUTPOST),-outpost "$(OUTPOST)") $(BENCHFLAGS) $(SCENARIOS)
