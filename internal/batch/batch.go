@@ -1,0 +1,83 @@
+// Package batch lets concurrent callers share one round trip. A group takes whatever is waiting when
+// the last trip returns, so an idle server adds no delay and a busy one makes few trips.
+package batch
+
+import "sync"
+
+// A Group runs its calls in order, several at a time.
+type Group[In, Out any] struct {
+	// Run makes one trip. It returns an Out for each In, or nil if they are all zero, or an error for all.
+	Run func([]In) ([]Out, error)
+	// Limit is the most that one trip takes, counted by Weight.
+	Limit int
+	// Weight is 1 for each call if it is nil.
+	Weight func(In) int
+
+	mu      sync.Mutex
+	waiting []*Call[In, Out]
+	running bool
+}
+
+// A Call is one caller's part of a trip.
+type Call[In, Out any] struct {
+	in   In
+	out  Out
+	err  error
+	done sync.WaitGroup
+}
+
+// Wait returns the call's result once its trip is over.
+func (c *Call[In, Out]) Wait() (Out, error) {
+	c.done.Wait()
+	return c.out, c.err
+}
+
+// Do joins the next trip and waits for it.
+func (g *Group[In, Out]) Do(in In) (Out, error) { return g.Start(in).Wait() }
+
+// Start joins the next trip.
+func (g *Group[In, Out]) Start(in In) *Call[In, Out] {
+	call := &Call[In, Out]{in: in}
+	call.done.Add(1)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.waiting = append(g.waiting, call)
+	if !g.running {
+		g.running = true
+		go g.drain()
+	}
+	return call
+}
+
+func (g *Group[In, Out]) drain() {
+	for calls := g.take(); len(calls) > 0; calls = g.take() {
+		ins := make([]In, len(calls))
+		for i, call := range calls {
+			ins[i] = call.in
+		}
+		outs, err := g.Run(ins)
+		for i, call := range calls {
+			if call.err = err; err == nil && outs != nil {
+				call.out = outs[i]
+			}
+			call.done.Done()
+		}
+	}
+}
+
+func (g *Group[In, Out]) take() []*Call[In, Out] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	count, weight := 0, 0
+	for ; count < len(g.waiting) && weight < g.Limit; count++ {
+		if g.Weight == nil {
+			weight++
+		} else {
+			weight += g.Weight(g.waiting[count].in)
+		}
+	}
+	calls := g.waiting[:count]
+	g.waiting = append([]*Call[In, Out](nil), g.waiting[count:]...) // a copy, so that finished calls are freed
+	g.running = count > 0
+	return calls
+}

@@ -1,0 +1,110 @@
+package models
+
+import (
+	"cmp"
+	"time"
+)
+
+// A DeliveryID names the delivery of one event to one endpoint.
+type DeliveryID struct {
+	Event    EventID
+	Endpoint int64
+}
+
+// A Route is what an attempt needs to know about its endpoint, as it was when the lease was taken.
+type Route struct {
+	Sealed
+	Policy
+
+	EndpointPK, AppPK, OrgPK int64
+	EndpointID, OrgID        string
+	URL                      string // with any password masked
+	Failing                  bool
+	// HasHealthyPeer is whether another endpoint of the organisation is active and not failing.
+	HasHealthyPeer bool
+}
+
+// Credentials are a route's sealed parts, opened.
+type Credentials struct {
+	Secrets  []string // the current one first
+	Password string
+	Headers  map[string]string
+}
+
+// Open decrypts what an attempt on the route needs.
+func (r EndpointRules) Open(route *Route) (Credentials, error) {
+	secret, secretErr := r.Keyring.Open(route.EndpointID, route.SealedSecret)
+	previous, previousErr := r.Keyring.Open(route.EndpointID, route.SealedPreviousSecret)
+	password, passwordErr := r.Keyring.Open(route.EndpointID, route.SealedPassword)
+	headers, headersErr := r.openHeaders(route.EndpointID, route.SealedHeaders)
+	if err := cmp.Or(secretErr, previousErr, passwordErr, headersErr); err != nil || secret == "" {
+		return Credentials{}, cmp.Or(err, ErrUndecryptable)
+	}
+	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers}
+	if previous != "" {
+		credentials.Secrets = append(credentials.Secrets, previous)
+	}
+	return credentials, nil
+}
+
+// LeaseMargin is how long a lease outlasts its attempt's timeout. The SQL function lease_end has the same figure.
+const LeaseMargin = 10 * time.Second
+
+// A Lease is the sole right to make one attempt of a delivery.
+type Lease struct {
+	Token   int64
+	Cycle   int       // how often the delivery had been sent again
+	Attempt int       // counted from 1
+	AskedAt time.Time // no later than the lease's start
+	Event   *Event
+	Route   *Route
+}
+
+// A ReportKind says what came of a lease.
+type ReportKind string
+
+// The kinds of report.
+const (
+	ReportDelivered ReportKind = "delivered"
+	ReportFailed    ReportKind = "failed"
+	// ReportFault is a fault of Doorstep's own. It uses no attempt and does not count against the endpoint.
+	ReportFault ReportKind = "fault"
+	// ReportUnused gives the lease back with nothing sent.
+	ReportUnused ReportKind = "unused"
+)
+
+// A Report ends a lease.
+type Report struct {
+	Lease      *Lease
+	Kind       ReportKind
+	At         time.Time
+	Duration   time.Duration
+	StatusCode int
+	Error      string
+	Response   []byte
+	RetryAfter time.Duration
+	// Wait is the time until the next try, or nil if none follows.
+	Wait *time.Duration
+}
+
+// Sent reports whether an attempt was made.
+func (r *Report) Sent() bool { return r.Kind == ReportDelivered || r.Kind == ReportFailed }
+
+// A WaitReason is the ceiling that a delivery waits for.
+type WaitReason string
+
+// The reasons of a throttled entry.
+const (
+	WaitPerMinute    WaitReason = "per_minute"
+	WaitMaxInFlight  WaitReason = "max_in_flight"
+	WaitEndpointDown WaitReason = "endpoint_down"
+)
+
+// A TestResult is what came of a test event's first attempt.
+type TestResult struct {
+	OK         bool    `json:"ok"`
+	StatusCode *int    `json:"status_code"`
+	Error      *string `json:"error"`
+	DurationMS int64   `json:"duration_ms"`
+	EventID    EventID `json:"event_id"`
+}

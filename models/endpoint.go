@@ -1,0 +1,258 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/uptrace/bun"
+	"golang.org/x/net/http/httpguts"
+
+	"doorstep/sdk/webhook"
+)
+
+// An EndpointStatus says whether an endpoint gets deliveries.
+type EndpointStatus string
+
+// The statuses of an endpoint.
+const (
+	Active       EndpointStatus = "active"
+	Disabled     EndpointStatus = "disabled"
+	AutoDisabled EndpointStatus = "auto_disabled"
+)
+
+const (
+	maxHeaders           = 20
+	maxHeaderValueLength = 8192
+	defaultOverlap       = 24 * 60 * 60
+	maxOverlap           = 365 * 24 * 60 * 60
+)
+
+// Sealed are the parts of an endpoint that are stored encrypted, each for the endpoint's id.
+type Sealed struct {
+	SealedPassword       []byte
+	SealedHeaders        []byte
+	SealedSecret         []byte
+	SealedPreviousSecret []byte
+}
+
+// An Endpoint is where one customer receives webhooks.
+type Endpoint struct {
+	bun.BaseModel `bun:"doorstep.endpoints,alias:e" json:"-"`
+	Sealed        `json:"-"`
+
+	PK                  int64             `bun:",pk,autoincrement" json:"-"`
+	OrgPK               int64             `json:"-"`
+	AppPK               int64             `json:"-"`
+	HeaderNames         []string          `bun:",array" json:"-"`
+	ID                  string            `json:"id"`
+	URL                 string            `json:"url" doc:"Any password is masked." example:"https://example.com/webhooks"`
+	Environment         Environment       `json:"environment" enum:"live,test"`
+	EventTypes          []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
+	Headers             map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
+	Description         string            `json:"description"`
+	Secret              string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
+	PreviousSecretUntil *time.Time        `json:"-"`
+	Status              EndpointStatus    `json:"status" enum:"active,disabled,auto_disabled"`
+	DisabledReason      *string           `json:"disabled_reason" doc:"Why Doorstep turned it off."`
+	FailingSince        *time.Time        `json:"failing_since" doc:"The first failed attempt since the last success."`
+	Held                bool              `bun:"-" json:"held" doc:"After 50 failures in a row only probes are sent, until one succeeds."`
+	ProbeAt             *time.Time        `json:"next_probe_at"`
+	CreatedAt           time.Time         `bun:",nullzero,default:now()" json:"created_at"`
+}
+
+// AfterScanRow fills in the fields that follow from the stored ones.
+func (e *Endpoint) AfterScanRow(context.Context) error {
+	e.Held, e.Headers = e.ProbeAt != nil, map[string]string{}
+	for _, name := range e.HeaderNames {
+		e.Headers[name] = Mask
+	}
+	return nil
+}
+
+// An EndpointChange sets some fields of an endpoint.
+type EndpointChange struct {
+	URL         *string            `json:"url,omitempty" maxLength:"2048" doc:"Required on creation." example:"https://example.com/webhooks"`
+	Environment Environment        `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
+	EventTypes  *[]string          `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
+	Headers     *map[string]string `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored."`
+	Description *string            `json:"description,omitempty" maxLength:"2000"`
+	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
+	Status      EndpointStatus     `json:"status,omitempty" enum:"active,disabled"`
+}
+
+// A Rotation replaces an endpoint's secret.
+type Rotation struct {
+	OverlapSeconds *int    `json:"overlap_seconds,omitempty" minimum:"0" doc:"How long the old secret also signs; 86400 by default."`
+	Secret         *string `json:"secret,omitempty" doc:"A secret to import, in place of a generated one."`
+}
+
+// EndpointRules are what it takes to check and store an endpoint.
+type EndpointRules struct {
+	Keyring      *Keyring
+	Guard        Guard
+	HeaderPrefix string
+}
+
+// New checks the description of an endpoint and returns it, with its secret.
+func (r EndpointRules) New(ctx context.Context, change EndpointChange) (*Endpoint, error) {
+	e := &Endpoint{
+		ID: NewID("ep_"), Environment: cmp.Or(change.Environment, Live), Status: Active,
+		EventTypes: []string{"*"}, HeaderNames: []string{},
+	}
+	target, err := r.Guard.Target(ctx, valueOr(change.URL, ""))
+	if err != nil {
+		return nil, err
+	}
+	if e.Secret, err = secretOrNew(change.Secret); err != nil {
+		return nil, err
+	}
+	change.Secret = &e.Secret
+	return e, r.Apply(e, change, &target)
+}
+
+// Apply checks a change and makes it. target is the change's URL as Guard.Target gave it, which can
+// involve DNS and so is done before the endpoint is locked.
+func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target) (err error) {
+	if err := cmp.Or(change.Environment.Check(), setText(&e.Description, "description", change.Description, maxDescriptionLength)); err != nil {
+		return err
+	}
+	if cmp.Or(change.Environment, e.Environment) != e.Environment {
+		return Invalid("environment", "cannot change; create an endpoint in the other environment")
+	}
+	switch {
+	case change.Status == Active || change.Status == Disabled:
+		e.Status, e.DisabledReason = change.Status, nil
+	case change.Status != "" && change.Status != e.Status:
+		return Invalid("status", "must be active or disabled")
+	}
+	if change.Status == Active {
+		e.FailingSince = nil
+	}
+	if target != nil {
+		if target.Password != Mask {
+			e.SealedPassword = r.Keyring.Seal(e.ID, target.Password)
+		} else if e.SealedPassword == nil {
+			return Invalid("url", "holds the mask in place of its password; give the password itself")
+		}
+		e.URL = target.URL
+	}
+	if change.EventTypes != nil {
+		if e.EventTypes, err = newFilter(*change.EventTypes); err != nil {
+			return err
+		}
+	}
+	if change.Secret != nil {
+		if _, err := r.Rotate(e, Rotation{OverlapSeconds: new(0), Secret: change.Secret}, time.Time{}); err != nil {
+			return err
+		}
+	}
+	if change.Headers != nil {
+		return r.setHeaders(e, *change.Headers)
+	}
+	return nil
+}
+
+// Rotate gives the endpoint a new secret and returns it.
+func (r EndpointRules) Rotate(e *Endpoint, rotation Rotation, now time.Time) (string, error) {
+	overlap := valueOr(rotation.OverlapSeconds, defaultOverlap)
+	secret, err := secretOrNew(rotation.Secret)
+	if err := cmp.Or(err, checkRange("overlap_seconds", overlap, 0, maxOverlap)); err != nil {
+		return "", err
+	}
+	e.SealedPreviousSecret, e.PreviousSecretUntil = nil, nil
+	if overlap > 0 {
+		e.SealedPreviousSecret, e.PreviousSecretUntil = e.SealedSecret, new(now.Add(time.Duration(overlap)*time.Second))
+	}
+	e.SealedSecret = r.Keyring.Seal(e.ID, secret)
+	return secret, nil
+}
+
+// NewSecret generates a signing secret.
+func NewSecret() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // it never fails
+	return webhook.SecretPrefix + base64.StdEncoding.EncodeToString(key)
+}
+
+func secretOrNew(imported *string) (string, error) {
+	if imported == nil {
+		return NewSecret(), nil
+	}
+	// Space around the whsec_ form comes from pasting; in other text it is part of the key.
+	secret := strings.TrimSpace(*imported)
+	if key, encoded := webhook.Key(secret); encoded {
+		if len(key) < 16 || len(key) > 128 {
+			return "", Invalid("secret", "of the whsec_ form must hold 16 to 128 bytes, not %d", len(key))
+		}
+		return secret, CheckLine("secret", secret, 255)
+	}
+	if utf8.RuneCountInString(*imported) < 16 {
+		return "", Invalid("secret", "must be whsec_ and base64, or any text of 16 to 128 characters")
+	}
+	return *imported, CheckText("secret", *imported, 128)
+}
+
+func (r EndpointRules) setHeaders(e *Endpoint, headers map[string]string) error {
+	if len(headers) > maxHeaders {
+		return Invalid("headers", "lists more than the limit of %d custom headers", maxHeaders)
+	}
+	values := map[string]string{} // by lower-case name
+	e.HeaderNames = []string{}
+	for _, given := range slices.Sorted(maps.Keys(headers)) {
+		name, value := strings.TrimSpace(given), strings.TrimSpace(headers[given])
+		lower := strings.ToLower(name)
+		switch _, repeated := values[lower]; {
+		case !httpguts.ValidHeaderFieldName(name) || len(name) > maxNameLength:
+			return Invalid("headers", "holds %.80q, which is not a valid header name", given)
+		case r.reserves(lower):
+			return Invalid("headers", "cannot set %s: that name is reserved", name)
+		case repeated:
+			return Invalid("headers", "holds %s twice, in different letter case", name)
+		case !httpguts.ValidHeaderFieldValue(value) || len(value) > maxHeaderValueLength:
+			return Invalid("headers", "has a value for %s with a control character or more than %d bytes", name, maxHeaderValueLength)
+		case value == Mask:
+			stored, err := r.openHeaders(e.ID, e.SealedHeaders)
+			var found bool
+			if value, found = stored[lower]; err != nil || !found {
+				return Invalid("headers", "holds the mask for %s, but there is no stored value to keep; give the value itself", name)
+			}
+		}
+		values[lower], e.HeaderNames = value, append(e.HeaderNames, name)
+	}
+	e.SealedHeaders = nil
+	if len(values) > 0 {
+		encoded, err := json.Marshal(values)
+		if err != nil {
+			return err
+		}
+		e.SealedHeaders = r.Keyring.Seal(e.ID, string(encoded))
+	}
+	return nil
+}
+
+func (r EndpointRules) openHeaders(endpointID string, sealed []byte) (headers map[string]string, err error) {
+	text, err := r.Keyring.Open(endpointID, sealed)
+	if err != nil || text == "" {
+		return nil, err
+	}
+	return headers, json.Unmarshal([]byte(text), &headers)
+}
+
+// reserves reports whether a header is Doorstep's to set, or belongs to the connection.
+func (r EndpointRules) reserves(name string) bool {
+	switch name {
+	case "webhook-id", "webhook-timestamp", "webhook-signature", "host",
+		r.HeaderPrefix + "-signature", r.HeaderPrefix + "-event-id", r.HeaderPrefix + "-event-type",
+		"connection", "keep-alive", "proxy-connection", "transfer-encoding", "te", "trailer", "upgrade", "expect":
+		return true
+	}
+	return strings.HasPrefix(name, "content-")
+}

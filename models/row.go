@@ -1,0 +1,117 @@
+package models
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Status is the state of a delivery, or of an event's deliveries together.
+type Status string
+
+// The statuses of a delivery.
+const (
+	Pending   Status = "pending"
+	Delivered Status = "delivered"
+	Failed    Status = "failed"
+	Skipped   Status = "skipped"
+)
+
+// Statuses lists them in the order in which they decide a row's status.
+var Statuses = []Status{Pending, Failed, Delivered, Skipped}
+
+// A Row is an event with its deliveries.
+type Row struct {
+	EventID     EventID     `json:"event_id"`
+	AppID       string      `json:"app_id"`
+	Type        string      `json:"type" example:"invoice.paid"`
+	Environment Environment `json:"environment" enum:"live,test"`
+	Tags        []string    `json:"tags" nullable:"false"`
+	CreatedAt   time.Time   `json:"created_at"`
+	Status      Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
+	Body        string      `json:"body" doc:"The exact bytes that are sent."`
+	Deliveries  []Delivery  `json:"deliveries" nullable:"false"`
+}
+
+// RowStatus returns the status of an event with these deliveries.
+func RowStatus(deliveries []Delivery) Status {
+	for _, status := range Statuses {
+		if slices.ContainsFunc(deliveries, func(d Delivery) bool { return d.Status == status }) {
+			return status
+		}
+	}
+	return Skipped
+}
+
+// A Delivery is one event on its way to one endpoint.
+type Delivery struct {
+	EndpointID     string     `json:"endpoint_id"`
+	Status         Status     `json:"status" enum:"pending,delivered,failed,skipped"`
+	Attempts       int        `json:"attempts" doc:"Since it was last sent again."`
+	LastStatusCode *int       `json:"last_status_code"`
+	LastError      *string    `json:"last_error"`
+	NextAttemptAt  *time.Time `json:"next_attempt_at" doc:"When a pending delivery is due. A time in the past means that it is in flight or waiting for a ceiling."`
+	InFlight       bool       `json:"in_flight"`
+	Log            []LogEntry `json:"log,omitzero" nullable:"false" doc:"Oldest first. Given when one event is read."`
+}
+
+// Throttled is the outcome of a log entry for a wait.
+const Throttled = "throttled"
+
+// A LogEntry is an attempt or a wait.
+type LogEntry struct {
+	At         time.Time   `json:"at"`
+	Outcome    string      `json:"outcome" enum:"delivered,failed,throttled,skipped"`
+	Attempt    *int        `json:"attempt" doc:"Counted from 1; null if nothing was sent."`
+	URL        *string     `json:"url"`
+	StatusCode *int        `json:"status_code"`
+	Error      *string     `json:"error"`
+	DurationMS *int        `json:"duration_ms"`
+	Response   *string     `json:"response" doc:"The first 1 KiB of a failure's response."`
+	Reason     *WaitReason `json:"reason" doc:"For a wait: per_minute, max_in_flight or endpoint_down."`
+}
+
+// A RowFilter narrows the list of an app's events. Its empty fields take everything.
+type RowFilter struct {
+	Status      Status      `query:"status" enum:"pending,failed,delivered,skipped" doc:"Events with such a delivery; skipped also takes events with none."`
+	Environment Environment `query:"environment" enum:"live,test"`
+	Type        string      `query:"type" doc:"An exact type, or a prefix such as invoice.*."`
+	EndpointID  string      `query:"endpoint_id"`
+	Tag         string      `query:"tag"`
+	Since       Moment      `query:"since" doc:"Events created at or after this time."`
+	Until       Moment      `query:"until" doc:"Events created before this time."`
+}
+
+// Check refuses a filter that breaks a rule.
+func (f RowFilter) Check() error {
+	if f.Status != "" && !slices.Contains(Statuses, f.Status) {
+		return Invalid("status", "must be pending, failed, delivered or skipped")
+	}
+	return cmp.Or(f.Environment.Check(), CheckPattern("type", cmp.Or(f.Type, "*")),
+		CheckLine("tag", f.Tag, maxKeyLength), CheckLine("endpoint_id", f.EndpointID, maxKeyLength))
+}
+
+// MaxFeedWait is the longest that a long poll is held.
+const MaxFeedWait = time.Minute
+
+// A FeedFilter narrows the Events API.
+type FeedFilter struct {
+	Environment Environment `query:"environment" enum:"live,test"`
+	Type        string      `query:"type" doc:"An exact type, or a prefix such as invoice.*."`
+	Since       Moment      `query:"since" doc:"Events created at or after this time."`
+	Wait        int         `query:"wait" minimum:"0" doc:"If there is nothing new, wait up to this many seconds for it; 60 at most."`
+}
+
+// Check refuses a filter that breaks a rule.
+func (f FeedFilter) Check() error {
+	return cmp.Or(f.Environment.Check(), CheckPattern("type", cmp.Or(f.Type, "*")))
+}
+
+// A FeedPage is part of the Events API.
+type FeedPage struct {
+	Data       []jsontext.Value `json:"data" nullable:"false" doc:"The bodies, as receivers get them."`
+	NextCursor string           `json:"next_cursor" doc:"Always given. Keep it, and pass it as cursor with the same filters."`
+	HasMore    bool             `json:"has_more" doc:"Whether to ask again at once. Under a filter it can be true of an empty page."`
+}

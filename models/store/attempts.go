@@ -1,0 +1,126 @@
+package store
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"doorstep/models"
+)
+
+// scanRoute reads a row that ends with the columns of doorstep.routes.
+func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
+	r := &models.Route{}
+	var own models.Overrides
+	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
+		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedPreviousSecret, &r.Failing, &r.HasHealthyPeer,
+		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight)...)
+	r.Policy = own.Over(s.defaults)
+	return r, err
+}
+
+// A LeaseRequest asks for the lease of a delivery.
+type LeaseRequest struct {
+	models.DeliveryID
+	Size int // of the event's data
+	// Urgent, for a probe or a send-again, passes the outage hold.
+	Urgent bool
+}
+
+// Lease takes the leases of those deliveries that are due, free and allowed to go. The others get nil.
+func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
+	leases := make([]*models.Lease, len(requests))
+	token, askedAt := rand.Int64(), time.Now()
+	err := s.call("SELECT n, attempts, cycle, app_id, environment, type, data, (route).* FROM doorstep.lease_deliveries($1, $2, $3, $4, $5)",
+		[]any{
+			column(requests, func(r LeaseRequest) pgtype.UUID { return uuidOf(r.Event) }),
+			column(requests, func(r LeaseRequest) int64 { return r.Endpoint }),
+			column(requests, func(r LeaseRequest) bool { return r.Urgent }),
+			token, *s.defaults.Retry.TimeoutSeconds,
+		},
+		func(rows pgx.Rows) (err error) {
+			var n, attempts, cycle int32
+			event := &models.Event{}
+			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, (*string)(&event.Environment), &event.Type, &event.Data)
+			if err != nil {
+				return err
+			}
+			event.ID = requests[n-1].Event
+			leases[n-1] = &models.Lease{Token: token, Cycle: int(cycle), Attempt: int(attempts) + 1, AskedAt: askedAt, Event: event, Route: route}
+			return nil
+		})
+	return leases, err
+}
+
+// A Wake says that an organisation has something to do after a time.
+type Wake struct {
+	OrgPK int64
+	In    time.Duration
+}
+
+// Record ends leases with what came of them. It can be repeated: a lease ends once.
+func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
+	type report = *models.Report
+	orgOf := make(map[int64]int64, len(reports))
+	for _, r := range reports {
+		orgOf[r.Lease.Route.EndpointPK] = r.Lease.Route.OrgPK
+	}
+	err = s.call("SELECT * FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+		[]any{
+			column(reports, func(r report) pgtype.UUID { return uuidOf(r.Lease.Event.ID) }),
+			column(reports, func(r report) int64 { return r.Lease.Route.EndpointPK }),
+			column(reports, func(r report) int64 { return r.Lease.Token }),
+			column(reports, func(r report) int32 { return int32(r.Lease.Cycle) }),
+			column(reports, func(r report) int32 { return int32(r.Lease.Attempt) }),
+			column(reports, func(r report) string { return string(r.Kind) }),
+			column(reports, func(r report) time.Time { return r.At }),
+			column(reports, func(r report) string { return r.Lease.Route.URL }),
+			column(reports, func(r report) pgtype.Int4 { return pgtype.Int4{Int32: int32(r.StatusCode), Valid: r.StatusCode != 0} }),
+			column(reports, func(r report) pgtype.Text { return textOf(r.Error) }),
+			column(reports, func(r report) pgtype.Int4 {
+				return pgtype.Int4{Int32: int32(r.Duration.Milliseconds()), Valid: r.Sent()}
+			}),
+			column(reports, func(r report) []byte { return r.Response }),
+			column(reports, func(r report) pgtype.Float8 { return secondsOf(r.Wait) }),
+			column(reports, func(r report) pgtype.Float8 { return secondsOf(null(r.RetryAfter)) }),
+		},
+		func(rows pgx.Rows) error {
+			var endpoint int64
+			var dueIn float64
+			err := rows.Scan(&endpoint, &dueIn)
+			wakes = append(wakes, Wake{orgOf[endpoint], seconds(dueIn)})
+			return err
+		})
+	return wakes, err
+}
+
+// WaitOver is the reason of a Mark that ends an open wait for a slot.
+const WaitOver models.WaitReason = "clear"
+
+// A Mark notes that an endpoint's due deliveries are waiting for a ceiling.
+type Mark struct {
+	Endpoint int64
+	Reason   models.WaitReason
+	// For is how much longer they will; nil is until a mark of WaitOver.
+	For *time.Duration
+}
+
+// MarkWaits stores marks, from which the log's throttled entries follow.
+func (s *Store) MarkWaits(marks []Mark) error {
+	return s.call("SELECT doorstep.mark_waits($1, $2, $3)",
+		[]any{
+			column(marks, func(m Mark) int64 { return m.Endpoint }),
+			column(marks, func(m Mark) string { return string(m.Reason) }),
+			column(marks, func(m Mark) pgtype.Float8 { return secondsOf(m.For) }),
+		},
+		func(pgx.Rows) error { return nil })
+}
+
+func secondsOf(d *time.Duration) pgtype.Float8 {
+	if d == nil {
+		return pgtype.Float8{}
+	}
+	return pgtype.Float8{Float64: d.Seconds(), Valid: true}
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"doorstep/models"
+)
+
+// PutEventType adds an entry to the catalogue, or replaces it.
+func (s *Store) PutEventType(ctx context.Context, t *models.EventType) error {
+	return s.db.NewRaw(`
+		INSERT INTO doorstep.event_types (type, description, example) VALUES (?, ?, ?)
+		ON CONFLICT (type) DO UPDATE SET description = excluded.description, example = excluded.example, updated_at = now()
+		RETURNING updated_at`, t.Type, t.Description, []byte(t.Example)).Scan(ctx, &t.UpdatedAt)
+}
+
+// EventTypes lists the catalogue in alphabetical order.
+func (s *Store) EventTypes(ctx context.Context, request models.PageRequest) (models.Page[*models.EventType], error) {
+	const list = "types"
+	after, err := request.Position(list)
+	if err != nil {
+		return models.Page[*models.EventType]{}, err
+	}
+	var rows []struct {
+		Type, Description string
+		Example           []byte
+		UpdatedAt         time.Time
+		Fits              bool
+	}
+	err = s.db.NewRaw(`
+		SELECT type, description, updated_at, fits, CASE WHEN fits THEN example END AS example FROM (
+			SELECT *, coalesce(sum(octet_length(example)) OVER (ORDER BY type), 0) <= ? AS fits
+			FROM doorstep.event_types WHERE type > ? ORDER BY type LIMIT ?) t`,
+		models.MaxPageBytes, after, request.Size()+1).Scan(ctx, &rows)
+	types, size := []*models.EventType{}, request.Size()
+	for i, row := range rows {
+		if !row.Fits {
+			size = min(size, i)
+		}
+		types = append(types, &models.EventType{
+			Type: row.Type, UpdatedAt: row.UpdatedAt, EventTypeInfo: models.EventTypeInfo{Description: row.Description, Example: row.Example},
+		})
+	}
+	return models.NewPage(types, size, list, func(t *models.EventType) string { return t.Type }), err
+}
+
+// DeleteEventType removes an entry from the catalogue.
+func (s *Store) DeleteEventType(ctx context.Context, eventType string) error {
+	deleted, err := exec(ctx, s.db, []any{eventType}, "DELETE FROM doorstep.event_types WHERE type = ?")
+	if err == nil && deleted == 0 {
+		return models.NotFound("event type", eventType)
+	}
+	return err
+}

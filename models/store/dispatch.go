@@ -1,0 +1,169 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"doorstep/models"
+)
+
+// FirstWindow is how many due deliveries a survey gives for an endpoint that it was told nothing about.
+const FirstWindow = 2
+
+// A SurveyRequest asks what an organisation has to do.
+type SurveyRequest struct {
+	OrgPK   int64
+	Windows []Window
+}
+
+// A Window says which of an endpoint's due deliveries to give: up to Want, due from Floor on if that is set.
+type Window struct {
+	Endpoint int64
+	Floor    time.Time
+	Want     int
+}
+
+// A Survey is an organisation's state and the work of its endpoints. Its times are by Postgres's clock.
+type Survey struct {
+	At        time.Time
+	OrgID     string
+	Paused    bool
+	Limits    models.Limits
+	Timeout   time.Duration
+	Endpoints []EndpointWork
+}
+
+// EndpointWork is the head of one endpoint's backlog.
+type EndpointWork struct {
+	PK                      int64
+	ID                      string
+	Environment             models.Environment
+	Status                  models.EndpointStatus
+	Failing, HasHealthyPeer bool
+	LacksSlot               bool // it has an open Mark
+	NoBudgetUntil           time.Time
+	ProbeAt                 *time.Time
+	Due                     []LeaseRequest
+	OldestDue, NextDue      *time.Time
+}
+
+// Survey returns a survey for each request, or nil if the organisation is deleted.
+func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
+	var windows []Window
+	for _, request := range requests {
+		windows = append(windows, request.Windows...)
+	}
+	byOrg := map[int64]*Survey{}
+	err := s.call("SELECT * FROM doorstep.survey($1, $2, $3, $4, $5)",
+		[]any{
+			column(requests, func(r SurveyRequest) int64 { return r.OrgPK }),
+			column(windows, func(w Window) int64 { return w.Endpoint }),
+			column(windows, func(w Window) pgtype.Timestamptz { return pgtype.Timestamptz{Time: w.Floor, Valid: !w.Floor.IsZero()} }),
+			column(windows, func(w Window) int32 { return int32(w.Want) }),
+			FirstWindow,
+		},
+		func(rows pgx.Rows) error {
+			var (
+				orgPK  int64
+				survey Survey
+				own    models.Overrides
+				work   EndpointWork
+				events []pgtype.UUID
+				sizes  []int32
+			)
+			orgColumns := []any{&orgPK, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds, &survey.At}
+			workColumns := []any{
+				&work.PK, &work.ID, (*string)(&work.Environment), (*string)(&work.Status), &work.Failing, &work.HasHealthyPeer, &work.LacksSlot,
+				&work.NoBudgetUntil, &work.ProbeAt, &events, &sizes, &work.OldestDue, &work.NextDue,
+			}
+			if rows.RawValues()[len(orgColumns)] == nil {
+				clear(workColumns)
+			}
+			if err := rows.Scan(append(orgColumns, workColumns...)...); err != nil {
+				return err
+			}
+			if byOrg[orgPK] == nil {
+				policy := own.Over(s.defaults)
+				survey.Limits, survey.Timeout = policy.Limits, policy.Retry.Timeout()
+				byOrg[orgPK] = &survey
+			}
+			for i, event := range events {
+				work.Due = append(work.Due, LeaseRequest{DeliveryID: models.DeliveryID{Event: event.Bytes, Endpoint: work.PK}, Size: int(sizes[i])})
+			}
+			if work.PK != 0 {
+				byOrg[orgPK].Endpoints = append(byOrg[orgPK].Endpoints, work)
+			}
+			return nil
+		})
+	return column(requests, func(r SurveyRequest) *Survey { return byOrg[r.OrgPK] }), err
+}
+
+// ClaimProbe returns the delivery that probes a held endpoint, if it is time for one.
+func (s *Store) ClaimProbe(ctx context.Context, endpoint int64) ([]LeaseRequest, error) {
+	return scanUrgent(ctx, s.db.NewRaw("SELECT *, ?0 AS endpoint_pk FROM doorstep.claim_probe(?0)", endpoint))
+}
+
+// scanUrgent reads the columns event_id, endpoint_pk and size as urgent requests.
+func scanUrgent(ctx context.Context, query interface {
+	Scan(context.Context, ...any) error
+},
+) ([]LeaseRequest, error) {
+	type row struct {
+		EventID    models.EventID
+		EndpointPK int64
+		Size       int
+	}
+	var rows []row
+	err := query.Scan(ctx, &rows)
+	return column(rows, func(r row) LeaseRequest {
+		return LeaseRequest{DeliveryID: models.DeliveryID{Event: r.EventID, Endpoint: r.EndpointPK}, Size: r.Size, Urgent: true}
+	}), err
+}
+
+// SkipDeliveries ends as skipped a piece of what an endpoint that is off has pending, and reports whether it found any.
+func (s *Store) SkipDeliveries(ctx context.Context, endpoint int64) (found bool, err error) {
+	err = s.db.NewRaw("SELECT doorstep.skip_deliveries(?, ?) > 0", endpoint, piece).Scan(ctx, &found)
+	return found, err
+}
+
+// Sweep returns when each organisation with pending deliveries next has something to do.
+func (s *Store) Sweep() (wakes []Wake, err error) {
+	err = s.call("SELECT * FROM doorstep.sweep()", nil, func(rows pgx.Rows) error {
+		var orgPK int64
+		var dueIn float64
+		err := rows.Scan(&orgPK, &dueIn)
+		wakes = append(wakes, Wake{orgPK, seconds(dueIn)})
+		return err
+	})
+	return wakes, err
+}
+
+// A QueueOwner is an organisation whose queue is wanted.
+type QueueOwner struct {
+	PK     int64
+	ID     string
+	Paused bool
+}
+
+// QueueOwners returns the paused organisations, and those of the named ones that have pending deliveries.
+func (s *Store) QueueOwners(ctx context.Context, ids []string) (owners []QueueOwner, err error) {
+	err = s.db.NewRaw(`
+		SELECT pk, id, paused FROM doorstep.orgs o
+		WHERE deleted_at IS NULL AND (paused OR (id = ANY (?) AND EXISTS (
+			SELECT FROM doorstep.endpoints e, LATERAL (SELECT FROM doorstep.backlog WHERE endpoint_pk = e.pk ORDER BY event_id LIMIT 1) b
+			WHERE e.org_pk = o.pk AND e.deleted_at IS NULL)))`, array(ids)).Scan(ctx, &owners)
+	return owners, err
+}
+
+// MakeDue brings pending deliveries of an organisation, given as pairs of event and endpoint, forward to now.
+func (s *Store) MakeDue(ctx context.Context, org *models.Org, events []models.EventID, endpointIDs []string) error {
+	_, err := s.db.ExecContext(ctx, `
+		UPDATE doorstep.backlog b SET due_at = now(), not_before = NULL
+		FROM unnest(?::uuid[], ?::text[]) d (event_id, endpoint_id), doorstep.endpoints e
+		WHERE b.event_id = d.event_id AND b.endpoint_pk = e.pk AND b.due_at > now() AND e.id = d.endpoint_id AND e.org_pk = ?`,
+		uuids(events), array(endpointIDs), org.PK)
+	return err
+}

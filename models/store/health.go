@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// WarnFailing notifies, once for each streak, about the endpoints that have been failing for the given time.
+func (s *Store) WarnFailing(ctx context.Context, after time.Duration) error {
+	_, err := s.db.ExecContext(ctx, `
+		WITH warned AS (
+			UPDATE doorstep.endpoints e SET warned_at = now() WHERE pk IN (
+				SELECT pk FROM doorstep.endpoints
+				WHERE status = 'active' AND deleted_at IS NULL AND failing_since <= now() - make_interval(secs => ?)
+				  AND (warned_at IS NULL OR warned_at < failing_since)
+				ORDER BY pk FOR NO KEY UPDATE)
+			RETURNING e)
+		SELECT doorstep.notify(e, ?) FROM warned`, after.Seconds(), models.EndpointFailing)
+	return err
+}
+
+// DisableFailing turns off the endpoints that have been failing for the given time and were tried
+// within its last fifth, notifies about them, and returns them.
+func (s *Store) DisableFailing(ctx context.Context, after time.Duration) (endpoints []int64, err error) {
+	var rows []struct{ PK int64 }
+	err = s.db.NewRaw(`
+		WITH disabled AS (
+			UPDATE doorstep.endpoints e SET status = 'auto_disabled', probe_at = NULL, probe_gap_seconds = NULL,
+				held_until = CASE WHEN probe_at IS NULL THEN held_until ELSE now() END,
+				disabled_reason = 'Every attempt has failed since ' || to_char(failing_since AT TIME ZONE 'UTC', 'FMDD FMMonth YYYY, HH24:MI') || ' UTC.'
+			WHERE pk IN (
+				SELECT pk FROM doorstep.endpoints
+				WHERE status = 'active' AND deleted_at IS NULL AND failing_since <= now() - make_interval(secs => ?0)
+				  AND last_failure_at >= now() - make_interval(secs => ?0) / 5
+				ORDER BY pk FOR NO KEY UPDATE)
+			RETURNING e)
+		SELECT (e).pk, doorstep.notify(e, ?1) FROM disabled`, after.Seconds(), models.EndpointDisabled).Scan(ctx, &rows)
+	return column(rows, func(r struct{ PK int64 }) int64 { return r.PK }), err
+}
+
+// Notifications lists an organisation's notifications, newest first, in one environment if that is given.
+func (s *Store) Notifications(ctx context.Context, org *models.Org, environment models.Environment, request models.PageRequest) (models.Page[*models.Notification], error) {
+	return pageByPK(ctx, s.db, "notifications", request, newestFirst, func(n *models.Notification) int64 { return n.PK },
+		func(q *bun.SelectQuery) *bun.SelectQuery {
+			return q.Where("org_pk = ? AND ? IN ('', environment)", org.PK, environment)
+		})
+}
+
+// ClaimMail returns a notification whose mail is due, or nil, and keeps others from it for the lease.
+func (s *Store) ClaimMail(ctx context.Context, pk int64, lease time.Duration) (*models.Notification, error) {
+	var claimed []*models.Notification
+	err := s.db.NewRaw(`
+		UPDATE doorstep.notifications SET mail_due_at = now() + make_interval(secs => ?), mail_attempts = mail_attempts + 1
+		WHERE pk = ? AND mail_due_at <= now() RETURNING *`, lease.Seconds(), pk).Scan(ctx, &claimed)
+	if err != nil || len(claimed) == 0 {
+		return nil, err
+	}
+	return claimed[0], nil
+}
+
+// SettleMail notes who has yet to get a notification, and when to try them again.
+func (s *Store) SettleMail(ctx context.Context, pk int64, remaining []string, wait time.Duration) error {
+	_, err := s.db.ExecContext(ctx, "UPDATE doorstep.notifications SET mail_to = ?, mail_due_at = CASE WHEN ? THEN now() + make_interval(secs => ?) END WHERE pk = ?",
+		array(remaining), len(remaining) > 0, wait.Seconds(), pk)
+	return err
+}

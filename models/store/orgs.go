@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// CreateOrg stores an organisation and an app with the same id.
+func (s *Store) CreateOrg(ctx context.Context, org *models.Org) error {
+	org.Policy = org.Over(s.defaults)
+	return s.inTx(ctx, func(tx bun.Tx) error {
+		if _, err := tx.NewInsert().Model(org).Returning("pk, created_at").Exec(ctx); err != nil {
+			return idTaken(err, "an organisation", org.ID)
+		}
+		return insertApp(ctx, tx, &models.App{ID: org.ID, Name: org.Name, OrgPK: org.PK})
+	})
+}
+
+func idTaken(err error, kind, id string) error {
+	if sqlState(err) == uniqueViolation {
+		return models.Conflict("already_exists", "%s with the id %q exists already", kind, id)
+	}
+	return err
+}
+
+// Org returns an organisation.
+func (s *Store) Org(ctx context.Context, id string) (*models.Org, error) {
+	return s.findOrg(ctx, s.db.NewSelect(), id)
+}
+
+// lockOrg serialises the changes within an organisation: its deletion, its apps and its count of endpoints.
+func (s *Store) lockOrg(ctx context.Context, tx bun.Tx, id string) (*models.Org, error) {
+	return s.findOrg(ctx, tx.NewSelect().For("NO KEY UPDATE"), id)
+}
+
+func (s *Store) findOrg(ctx context.Context, query *bun.SelectQuery, id string) (*models.Org, error) {
+	org := &models.Org{}
+	err := scanOne(ctx, query.Model(org).Where("id = ? AND deleted_at IS NULL", id), "organisation", id)
+	org.Policy = org.Over(s.defaults)
+	return org, err
+}
+
+// Orgs lists the organisations, oldest first.
+func (s *Store) Orgs(ctx context.Context, request models.PageRequest) (models.Page[*models.Org], error) {
+	page, err := pageByPK(ctx, s.db, "orgs", request, oldestFirst, func(o *models.Org) int64 { return o.PK },
+		func(q *bun.SelectQuery) *bun.SelectQuery { return q.Where("deleted_at IS NULL") })
+	for _, org := range page.Data {
+		org.Policy = org.Over(s.defaults)
+	}
+	return page, err
+}
+
+// UpdateOrg makes a change to an organisation.
+func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChange) (org *models.Org, err error) {
+	err = s.inTx(ctx, func(tx bun.Tx) error {
+		if org, err = s.lockOrg(ctx, tx, id); err != nil {
+			return err
+		}
+		if err := org.Apply(change); err != nil {
+			return err
+		}
+		org.Policy = org.Over(s.defaults)
+		_, err := tx.NewUpdate().Model(org).WherePK().Exec(ctx)
+		return err
+	})
+	return org, err
+}
+
+// DeleteOrg hides an organisation with its apps and endpoints. Purge removes them.
+func (s *Store) DeleteOrg(ctx context.Context, id string) error {
+	return s.inTx(ctx, func(tx bun.Tx) error {
+		org, err := s.lockOrg(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		_, err = exec(ctx, tx, []any{org.PK},
+			"UPDATE doorstep.orgs SET deleted_at = now() WHERE pk = ?",
+			"UPDATE doorstep.apps SET deleted_at = now() WHERE org_pk = ? AND deleted_at IS NULL",
+			hideEndpoints("org_pk"))
+		return err
+	})
+}
+
+// Backlog returns the part of an organisation's usage that Postgres knows.
+func (s *Store) Backlog(ctx context.Context, org *models.Org) (*models.Usage, error) {
+	usage := &models.Usage{}
+	err := s.db.NewRaw(`
+		SELECT count(*), coalesce(sum(due.waiting), 0), coalesce(floor(extract(epoch FROM now() - min(due.oldest))), 0)::bigint
+		FROM doorstep.endpoints e, LATERAL (
+			SELECT count(*) AS waiting, min(due_at) AS oldest FROM doorstep.backlog
+			WHERE endpoint_pk = e.pk AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())) due
+		WHERE e.org_pk = ? AND e.deleted_at IS NULL`, org.PK).
+		Scan(ctx, &usage.Endpoints, &usage.Waiting, &usage.OldestDueSeconds)
+	return usage, err
+}

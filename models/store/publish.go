@@ -1,0 +1,146 @@
+package store
+
+import (
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"doorstep/models"
+)
+
+// A Publication is the events of one request, to be stored all or none.
+type Publication struct {
+	AppID  string
+	Events []models.NewEvent // checked, with their environments set and no idempotency key twice
+	// TestEndpoint, if set, is the only endpoint that the event goes to. Such a publication is stored alone.
+	TestEndpoint int64
+}
+
+// A Receipt is what came of a Publication.
+type Receipt struct {
+	IDs []models.EventID
+	// Repeats counts the events that their idempotency keys found stored already.
+	Repeats int
+	// Refusal is why nothing was stored, and RefusedItem the event that it is about, or -1.
+	Refusal     *models.Error
+	RefusedItem int
+}
+
+// An InlineOffer says how many deliveries the process can attempt at once.
+type InlineOffer struct {
+	Room int
+	// BusyRoom is the part of Room that is open to BusyOrgs, and to any organisation's second delivery.
+	BusyRoom int
+	BusyOrgs []int64
+}
+
+// Work is what a commit leaves to do.
+type Work struct {
+	Leases []*models.Lease
+	// WaitingOrgs have new deliveries that were not leased.
+	WaitingOrgs []int64
+}
+
+// ErrIdempotencyConflict refuses an event whose key belongs to a different one.
+var ErrIdempotencyConflict = models.Conflict("idempotency_conflict", "this idempotency_key was used for an event with another type or data")
+
+// RolledBack reports whether an error of Publish is sure to have stored nothing.
+func RolledBack(err error) bool {
+	code := sqlState(err)
+	return code != "" && (Contended(err) || !IsUnavailable(err))
+}
+
+// Contended reports whether an error of Publish came from another transaction's hold on an idempotency key.
+func Contended(err error) bool {
+	code := sqlState(err)
+	return code == lockNotAvailable || code == uniqueViolation || code == deadlockDetected
+}
+
+// Publish stores publications and their deliveries in one commit, and leases what fits the offer.
+func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Receipt, Work, error) {
+	type item struct {
+		*models.NewEvent
+		event          models.Event
+		request, index int
+	}
+	var items []*item
+	receipts := make([]Receipt, len(publications))
+	for request, p := range publications {
+		for index := range p.Events {
+			n := &p.Events[index]
+			event := models.Event{ID: models.NewEventID(), AppID: p.AppID, Environment: n.Environment, Type: n.Type, Data: n.Data}
+			items = append(items, &item{n, event, request, index})
+			receipts[request].IDs = append(receipts[request].IDs, event.ID)
+		}
+	}
+	var work Work
+	token, askedAt := rand.Int64(), time.Now()
+	err := s.call(`SELECT verdict, first_id, ns, waiting, (route).*
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, ROW($11::bigint, $12::int, $13::int, $14::bigint[], $15::int, $16::int))`,
+		[]any{
+			column(items, func(i *item) int32 { return int32(i.request) }),
+			column(items, func(i *item) string { return i.event.AppID }),
+			column(items, func(i *item) pgtype.UUID { return uuidOf(i.event.ID) }),
+			column(items, func(i *item) string { return string(i.Environment) }),
+			column(items, func(i *item) string { return i.Type }),
+			column(items, func(i *item) []byte { return i.Data }),
+			column(items, func(i *item) pgtype.Text { return textOf(i.IdempotencyKey) }),
+			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
+			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
+			null(publications[0].TestEndpoint),
+			token, offer.Room, offer.BusyRoom, append([]int64{}, offer.BusyOrgs...), *s.defaults.Retry.TimeoutSeconds, s.defaults.Limits.MaxInFlight,
+		},
+		func(rows pgx.Rows) error {
+			var ns []int32
+			if rows.RawValues()[0] != nil {
+				var verdict string
+				var firstID pgtype.UUID
+				skipped := make([]any, len(rows.RawValues())-3)
+				if err := rows.Scan(append([]any{&verdict, &firstID, &ns}, skipped...)...); err != nil {
+					return err
+				}
+				i := items[ns[0]-1]
+				receipts[i.request].note(verdict, i.index, firstID.Bytes, i.event.AppID)
+				return nil
+			}
+			var waiting bool
+			route, err := s.scanRoute(rows, nil, nil, &ns, &waiting)
+			for _, n := range ns {
+				work.Leases = append(work.Leases, &models.Lease{Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route})
+			}
+			if waiting {
+				work.WaitingOrgs = append(work.WaitingOrgs, route.OrgPK)
+			}
+			return err
+		})
+	return receipts, work, err
+}
+
+func (r *Receipt) note(verdict string, index int, firstID models.EventID, appID string) {
+	switch {
+	case verdict == "repeat":
+		r.IDs[index] = firstID
+		r.Repeats++
+	case r.Refusal != nil:
+	case verdict == "no_app":
+		r.Refusal, r.RefusedItem = models.NotFound("app", appID), -1
+	default:
+		r.Refusal, r.RefusedItem = ErrIdempotencyConflict, index
+	}
+}
+
+// DrainOutbox gives some events that were published from SQL their place in the feed, and returns their organisations.
+func (s *Store) DrainOutbox() (orgPKs []int64, err error) {
+	err = s.call("SELECT * FROM doorstep.drain_outbox()", nil, func(rows pgx.Rows) error {
+		orgPKs = append(orgPKs, 0)
+		return rows.Scan(&orgPKs[len(orgPKs)-1])
+	})
+	return orgPKs, err
+}
+
+func uuidOf(id models.EventID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: true} }
+
+func textOf(text string) pgtype.Text { return pgtype.Text{String: text, Valid: text != ""} }

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
+// if that is not nil, else all. An attempt that is running keeps its lease, so the new one follows it.
+func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endpoint *models.Endpoint) (due []LeaseRequest, err error) {
+	err = s.inTx(ctx, func(tx bun.Tx) error {
+		event, err := lockEvent(ctx, tx, scope, id, "NO KEY UPDATE")
+		if err != nil {
+			return err
+		}
+		targets, err := resendTargets(ctx, tx, scope.App, event, endpoint)
+		if err != nil {
+			return err
+		}
+		args := []any{id, array(targets)}
+		due, err = scanUrgent(ctx, tx.NewRaw(`
+			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size)
+			SELECT id, unnest(?1::bigint[]), now(), octet_length(data) FROM doorstep.events WHERE id = ?0
+			ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET
+				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false,
+				due_at = CASE WHEN b.lease_until > now() THEN now() ELSE least(b.due_at, now()) END
+			RETURNING event_id, endpoint_pk, size`, args...))
+		if err != nil {
+			return err
+		}
+		// With the backlog's rows locked, no attempt can write a result after this.
+		_, err = exec(ctx, tx, args,
+			"DELETE FROM doorstep.results WHERE event_id = ?0 AND endpoint_pk = ANY (?1)",
+			"UPDATE doorstep.events SET unrouted = false WHERE id = ?0 AND unrouted")
+		return err
+	})
+	return due, err
+}
+
+func resendTargets(ctx context.Context, tx bun.Tx, app *models.App, event storedEvent, named *models.Endpoint) (targets []int64, err error) {
+	if named != nil {
+		if named.Environment != event.Environment {
+			return nil, models.Conflict("environment_mismatch", "the event is in the %s environment and the endpoint in %s", event.Environment, named.Environment)
+		}
+		return []int64{named.PK}, nil
+	}
+	err = tx.NewRaw(`
+		WITH own AS (
+			SELECT e.pk FROM doorstep.deliveries d JOIN doorstep.endpoints e ON e.pk = d.endpoint_pk
+			WHERE d.event_id = ? AND e.deleted_at IS NULL)
+		SELECT pk FROM own
+		UNION
+		SELECT pk FROM doorstep.endpoints
+		WHERE NOT EXISTS (SELECT FROM own) AND app_pk = ? AND environment = ? AND deleted_at IS NULL
+		  AND status = 'active' AND doorstep.filter_takes(event_types, ?)
+		ORDER BY pk`, event.ID, app.PK, event.Environment, event.Type).Scan(ctx, &targets)
+	if err == nil && len(targets) == 0 {
+		err = models.Conflict("no_webhook", "the event has no delivery, and no active endpoint in the %s environment takes %s", event.Environment, event.Type)
+	}
+	return targets, err
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// piece is how many rows a background statement takes on, so that none holds its locks for long.
+const piece = 1000
+
+// EraseEvent deletes an event with its deliveries and logs.
+func (s *Store) EraseEvent(ctx context.Context, scope Scope, id models.EventID) error {
+	return s.inTx(ctx, func(tx bun.Tx) error {
+		if _, err := lockEvent(ctx, tx, scope, id, "UPDATE"); err != nil {
+			return err
+		}
+		return deleteEvents(ctx, tx, []models.EventID{id})
+	})
+}
+
+// deleteEvents deletes events that the transaction has locked. The backlog goes first: that waits
+// for any attempt being recorded, whose rows the later statements then see.
+func deleteEvents(ctx context.Context, tx bun.Tx, ids []models.EventID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := exec(ctx, tx, []any{uuids(ids)},
+		"SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off",
+		"DELETE FROM doorstep.backlog WHERE event_id = ANY (?0::uuid[])",
+		"DELETE FROM doorstep.results WHERE event_id = ANY (?0::uuid[])",
+		"DELETE FROM doorstep.log WHERE event_id = ANY (?0::uuid[])",
+		`WITH gone AS (DELETE FROM doorstep.events WHERE id = ANY (?0::uuid[]) RETURNING id, app_pk, tags)
+		DELETE FROM doorstep.event_tags WHERE ctid = ANY (ARRAY(
+			SELECT (SELECT ctid FROM doorstep.event_tags t WHERE t.tag = g.tag COLLATE "C" AND t.app_pk = g.app_pk AND t.event_id = g.id)
+			FROM (SELECT id, app_pk, unnest(tags) AS tag FROM gone) g))`)
+	return err
+}
+
+// ExpireEvents deletes a piece of the events after the given one that were created before the cutoff
+// and have no pending delivery. It returns where to go on from, or nil at the end.
+func (s *Store) ExpireEvents(ctx context.Context, after models.EventID, cutoff time.Time) (next *models.EventID, err error) {
+	err = s.inTx(ctx, func(tx bun.Tx) error {
+		var old, settled []models.EventID
+		err := tx.NewRaw("SELECT id FROM doorstep.events WHERE id > ? AND id < ? ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED",
+			after, models.FirstEventID(cutoff), piece).Scan(ctx, &old)
+		if err != nil || len(old) == 0 {
+			return err
+		}
+		next = &old[len(old)-1]
+		// A statement of its own, to see a send-again that committed before the lock was taken.
+		err = tx.NewRaw(`
+			SELECT unnest(?0::uuid[])
+			EXCEPT
+			SELECT event_id FROM doorstep.backlog b WHERE event_id BETWEEN ?1 AND ?2
+			  AND (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = b.endpoint_pk)`, uuids(old), old[0], *next).Scan(ctx, &settled)
+		if err != nil {
+			return err
+		}
+		return deleteEvents(ctx, tx, settled)
+	})
+	return next, err
+}
+
+// ExpireRecords deletes the notifications and finished recoveries that are older than the cutoff.
+func (s *Store) ExpireRecords(ctx context.Context, cutoff time.Time) error {
+	_, err := exec(ctx, s.db, []any{cutoff},
+		"DELETE FROM doorstep.notifications WHERE created_at < ?",
+		"DELETE FROM doorstep.recoveries WHERE finished_at < ?")
+	return err
+}
