@@ -1,0 +1,159 @@
+package jobs
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"doorstep/internal/bell"
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// A statement takes on about groupWeight bytes of data, with each row counted as rowWeight more.
+const (
+	groupWeight = 2 << 20
+	rowWeight   = 1 << 10
+	// keyPatience is how long a publish waits for an open transaction that holds its idempotency key.
+	keyPatience = 10 * time.Second
+)
+
+type commitResult struct {
+	receipt store.Receipt
+	// alone means that nothing was stored, and the request should run by itself.
+	alone bool
+}
+
+// Publish commits checked events to an app, all or none, starts their attempts, and returns their ids.
+// For a batch, an error names the item.
+func (e *Engine) Publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.EventID, error) {
+	blame := func(refusal *models.Error, item int) error {
+		if isBatch && item >= 0 {
+			return refusal.InItem(item)
+		}
+		return refusal
+	}
+	distinct, places, conflict := withoutRepeats(events)
+	if conflict >= 0 {
+		return nil, blame(store.ErrIdempotencyConflict, conflict)
+	}
+	receipt, err := e.commit(ctx, &store.Publication{AppID: appID, Events: distinct})
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]models.EventID, len(events))
+	for i, place := range places {
+		if receipt.Refusal != nil && place == receipt.RefusedItem {
+			return nil, blame(receipt.Refusal, i)
+		}
+		ids[i] = receipt.IDs[place]
+	}
+	if receipt.Refusal != nil {
+		return nil, receipt.Refusal
+	}
+	tell(e.Observers.Published, len(distinct)-receipt.Repeats)
+	return ids, nil
+}
+
+type idempotencyKey struct {
+	app, key    string
+	environment models.Environment
+}
+
+// withoutRepeats drops the events that repeat an earlier one's key. places maps each event to the one
+// that stands for it, and conflict is an event that reuses a key for other content, or -1.
+func withoutRepeats(events []models.NewEvent) (distinct []models.NewEvent, places []int, conflict int) {
+	seen := map[idempotencyKey]int{}
+	for i, event := range events {
+		key := idempotencyKey{key: event.IdempotencyKey, environment: event.Environment}
+		place, repeats := seen[key]
+		if !repeats {
+			place, distinct = len(distinct), append(distinct, event)
+			if key.key != "" {
+				seen[key] = place
+			}
+		} else if first := distinct[place]; first.Type != event.Type || !bytes.Equal(first.Data, event.Data) {
+			return nil, nil, i
+		}
+		places = append(places, place)
+	}
+	return distinct, places, -1
+}
+
+func publicationWeight(p *store.Publication) (weight int) {
+	for _, event := range p.Events {
+		weight += rowWeight + len(event.Data)
+	}
+	return weight
+}
+
+// commit stores a publication with others if it can, and else alone.
+func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receipt, error) {
+	// A large one gains nothing from company, and would hold it up.
+	if publicationWeight(p) < groupWeight/4 {
+		if result, err := e.commits.Do(p); !result.alone {
+			return result.receipt, err
+		}
+	}
+	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, time.Second) {
+		receipts, err := e.commitNow([]*store.Publication{p})
+		switch {
+		case err == nil:
+			return receipts[0], nil
+		case !store.Contended(err):
+			return store.Receipt{}, err
+		case time.Since(start) > keyPatience || !bell.Sleep(ctx.Done(), pause):
+			return store.Receipt{}, models.Unavailable("busy", "an open transaction holds this idempotency_key, or a lock that publishing needs; nothing was stored, so try again")
+		}
+	}
+}
+
+func (e *Engine) commitGroup(publications []*store.Publication) ([]commitResult, error) {
+	results := make([]commitResult, len(publications))
+	var together []*store.Publication
+	keys := map[idempotencyKey]bool{}
+	for i, p := range publications {
+		for _, event := range p.Events {
+			if event.IdempotencyKey != "" {
+				key := idempotencyKey{p.AppID, event.IdempotencyKey, event.Environment}
+				results[i].alone, keys[key] = results[i].alone || keys[key], true
+			}
+		}
+		if !results[i].alone {
+			together = append(together, p)
+		}
+	}
+	receipts, err := e.commitNow(together)
+	if err != nil && !store.RolledBack(err) {
+		return nil, err
+	}
+	for i := range results {
+		if err != nil {
+			results[i].alone = true
+		} else if !results[i].alone {
+			results[i].receipt, receipts = receipts[0], receipts[1:]
+		}
+	}
+	return results, nil
+}
+
+// commitNow stores publications in one statement, which also leases the deliveries that can go inline.
+func (e *Engine) commitNow(publications []*store.Publication) ([]store.Receipt, error) {
+	var offer store.InlineOffer
+	if e.Redis.Up() {
+		events, weight := 0, 0
+		for _, p := range publications {
+			events, weight = events+len(p.Events), weight+publicationWeight(p)
+		}
+		offer = e.inlineRoom.offer(weight / events)
+	}
+	receipts, work, err := e.Store.Publish(publications, offer)
+	if err != nil {
+		return nil, err
+	}
+	e.startInline(work.Leases)
+	for _, org := range work.WaitingOrgs {
+		e.Wake(org)
+	}
+	return receipts, nil
+}

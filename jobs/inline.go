@@ -1,0 +1,125 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"doorstep/jobs/gate"
+	"doorstep/jobs/queue"
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// startInline attempts leased deliveries in the background, as far as room and the ceilings allow,
+// and gives the rest back to the backlog.
+func (e *Engine) startInline(leases []*models.Lease) {
+	var housed []*models.Lease
+	var asks []gate.Ask
+	for _, lease := range leases {
+		route := lease.Route
+		if !e.inlineRoom.take(route.OrgPK, len(lease.Event.Data)) {
+			e.inline.Go(func() { e.giveBack(lease) })
+			continue
+		}
+		housed, asks = append(housed, lease), append(asks, gate.Ask{
+			Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(),
+			Failing: route.Failing, HasHealthyPeer: route.HasHealthyPeer,
+		})
+	}
+	if len(asks) == 0 {
+		return
+	}
+	e.inline.Go(func() {
+		answers, err := e.gate.Acquire(asks)
+		if err != nil {
+			e.Complain("ask Redis for a slot", err)
+			answers = make([]gate.Answer, len(asks))
+		}
+		for i, lease := range housed {
+			e.inline.Go(func() {
+				defer e.inlineRoom.give(lease.Route.OrgPK, len(lease.Event.Data))
+				e.runInline(lease, answers[i])
+			})
+		}
+	})
+}
+
+func (e *Engine) runInline(lease *models.Lease, answer gate.Answer) {
+	if answer.Slot != nil {
+		e.park(e.attempt(lease, answer.Slot, func() { e.lanes.slotFreed(lease.Route.OrgPK) }))
+		return
+	}
+	if answer.Reason != "" {
+		_, _ = e.marks.Do(store.Mark{Endpoint: lease.Route.EndpointPK, Reason: answer.Reason, For: &answer.Wait}) // the lane marks it too
+	}
+	e.giveBack(lease)
+}
+
+// park gives a failed inline attempt the task that waits for its retry.
+func (e *Engine) park(report *models.Report) {
+	if report.Wait == nil || !e.Redis.Up() {
+		return
+	}
+	route := report.Lease.Route
+	task := queue.Task{EventID: report.Lease.Event.ID, EndpointID: route.EndpointID}
+	if err := e.Redis.Queue(route.OrgID).Park(task, *report.Wait); err != nil {
+		e.Log.Debug("a retry has no task until it is due", "event", task.EventID, "error", err)
+	}
+}
+
+// Resend sends an event again, to the endpoint if it is not nil. See store.Resend.
+func (e *Engine) Resend(ctx context.Context, scope store.Scope, id models.EventID, endpoint *models.Endpoint) error {
+	due, err := e.Store.Resend(ctx, scope, id, endpoint)
+	if err != nil {
+		return err
+	}
+	defer e.Wake(scope.App.OrgPK) // for whatever does not go inline
+	if !e.Redis.Up() || len(due) == 0 {
+		return nil
+	}
+	if fit := e.inlineRoom.offer(due[0].Size).Room; fit > 0 {
+		leases, err := e.Store.Lease(due[:min(fit, len(due))])
+		if err != nil {
+			e.Complain("lease deliveries", err)
+			return nil
+		}
+		var taken []*models.Lease
+		for _, lease := range leases {
+			if lease != nil {
+				taken = append(taken, lease)
+			}
+		}
+		e.startInline(taken)
+	}
+	return nil
+}
+
+// Test sends a test event to an endpoint now, outside the ceilings, and returns what came of its first attempt.
+func (e *Engine) Test(app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
+	data, err := json.Marshal(map[string]string{"message": "This is a test event.", "endpoint_id": endpoint.ID})
+	if err != nil {
+		return nil, err
+	}
+	event := models.NewEvent{Type: models.TestEventType, Environment: endpoint.Environment, Data: data}
+	publication := &store.Publication{AppID: app.ID, Events: []models.NewEvent{event}, TestEndpoint: endpoint.PK}
+	receipts, work, err := e.Store.Publish([]*store.Publication{publication}, store.InlineOffer{Room: 1, BusyRoom: 1})
+	switch {
+	case err != nil:
+		return nil, err
+	case receipts[0].Refusal != nil:
+		return nil, receipts[0].Refusal
+	case len(work.Leases) == 0:
+		return nil, models.Conflict("not_sent", "the endpoint was deleted or its organisation paused during the test")
+	}
+	report := e.attempt(work.Leases[0], nil, func() {})
+	e.park(report)
+	result := &models.TestResult{OK: report.Kind == models.ReportDelivered, DurationMS: report.Duration.Round(time.Millisecond).Milliseconds(), EventID: receipts[0].IDs[0]}
+	if report.StatusCode != 0 {
+		result.StatusCode = &report.StatusCode
+	}
+	if report.Error != "" {
+		result.Error = &report.Error
+	}
+	return result, nil
+}

@@ -1,0 +1,79 @@
+package jobs
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"doorstep/models/store"
+)
+
+// A load is a number of attempts and the bytes of their events.
+type load struct{ count, bytes int }
+
+// A room bounds the attempts that a process holds. A quarter of it is kept for organisations that
+// have nothing in it, so receivers that hang cannot use it all.
+type room struct {
+	size load
+	// even also stops an organisation from holding more than is left for the others.
+	even bool
+
+	mu    sync.Mutex
+	used  load
+	byOrg map[int64]load
+}
+
+func newRoom(count, bytes int, even bool) *room {
+	return &room{size: load{count, bytes}, even: even, byOrg: map[int64]load{}}
+}
+
+func (r *room) openToBusy() load {
+	return load{r.size.count - r.size.count/4, r.size.bytes - r.size.bytes/4}
+}
+
+// take reserves room for one attempt, if there is any.
+func (r *room) take(org int64, bytes int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	own, limit := r.byOrg[org], r.size
+	// Large events fill the bytes long before the count, and must leave some for everybody's small ones.
+	if own.count > 0 {
+		limit = r.openToBusy()
+	} else if bytes > r.size.bytes/laneRoom {
+		limit.bytes -= r.size.bytes / 8
+	}
+	left := load{limit.count - r.used.count, limit.bytes - r.used.bytes}
+	if left.count < 1 || left.bytes < bytes || (r.even && (own.count > left.count || own.bytes > left.bytes)) {
+		return false
+	}
+	r.add(org, load{1, bytes})
+	return true
+}
+
+func (r *room) give(org int64, bytes int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.add(org, load{-1, -bytes})
+}
+
+func (r *room) add(org int64, change load) {
+	own := r.byOrg[org]
+	r.used = load{r.used.count + change.count, r.used.bytes + change.bytes}
+	if r.byOrg[org] = (load{own.count + change.count, own.bytes + change.bytes}); r.byOrg[org].count == 0 {
+		delete(r.byOrg, org)
+	}
+}
+
+// offer says how many more attempts would fit, if none of their events were larger than bytes.
+func (r *room) offer(bytes int) store.InlineOffer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fit := func(limit load) int { return min(limit.count-r.used.count, (limit.bytes-r.used.bytes)/max(bytes, 1)) }
+	return store.InlineOffer{Room: fit(r.size), BusyRoom: fit(r.openToBusy()), BusyOrgs: slices.Collect(maps.Keys(r.byOrg))}
+}
+
+func (r *room) inUse() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.used.count
+}

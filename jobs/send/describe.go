@@ -1,0 +1,92 @@
+package send
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"doorstep/models"
+)
+
+func describeStatus(code int) string {
+	text := strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", code, http.StatusText(code)))
+	if code/100 == 3 {
+		text += "; redirects are not followed"
+	}
+	return text
+}
+
+// describe puts a failure in words for the customer who reads the log. It leaves out our own addresses.
+func describe(ctx context.Context, err error, timeout time.Duration) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		if dns.IsNotFound {
+			return "DNS: the host name does not exist"
+		}
+		return "DNS: the host name could not be looked up"
+	}
+	if words := describeTLS(err); words != "" {
+		return "TLS: " + words
+	}
+	operation, _ := errors.AsType[*net.OpError](err)
+	// net/http gives some of its errors no type.
+	text := err.Error()
+	switch {
+	case errors.Is(err, models.ErrNotPublic):
+		return models.ErrNotPublic.Error()
+	case errors.Is(err, models.ErrPlainHTTP):
+		return models.ErrPlainHTTP.Error()
+	case ctx.Err() != nil:
+		return fmt.Sprintf("timeout: no answer within %g s", timeout.Seconds())
+	case operation != nil && operation.Op == "dial" && operation.Timeout():
+		return fmt.Sprintf("timeout: could not connect within %g s", connectTimeout.Seconds())
+	case strings.Contains(text, "TLS handshake timeout"):
+		return fmt.Sprintf("timeout: the TLS handshake took more than %g s", connectTimeout.Seconds())
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "connection refused: nothing is listening at that address and port"
+	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+		return "the host cannot be reached"
+	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return "the receiver reset the connection before answering"
+	case strings.Contains(text, "GOAWAY"), strings.Contains(text, "stream error"), strings.Contains(text, "client connection lost"):
+		return "the receiver ended the HTTP/2 connection or stream before answering"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed), strings.Contains(text, "closed idle connection"):
+		return "the receiver closed the connection before answering"
+	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
+		return "the response's headers are larger than 64 KiB"
+	case strings.Contains(text, "malformed"), strings.Contains(text, "PROTOCOL_ERROR"):
+		return "the receiver's answer is not valid HTTP"
+	case operation != nil:
+		text = operation.Err.Error()
+	}
+	return models.Readable(fmt.Sprintf("the request failed: %.200s", text))
+}
+
+func describeTLS(err error) string {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "the certificate has expired or is not valid yet"
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "the certificate is for another host name"
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "the certificate is not from a trusted authority, or its chain is incomplete"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "the certificate is not valid"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "the receiver does not speak HTTPS on that port"
+	}
+	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
+		return "the receiver refused the handshake: " + strings.TrimPrefix(operation.Err.Error(), "tls: ")
+	}
+	return ""
+}

@@ -1,0 +1,57 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"doorstep/internal/bell"
+)
+
+const (
+	// A sweep runs every sweepEvery, or less often if it would take more than 1/sweepRest of the time.
+	sweepEvery  = 2 * time.Second
+	sweepRest   = 50
+	outboxEvery = 100 * time.Millisecond
+)
+
+// sweep posts whatever Postgres has due. That covers every way in which a prompt is lost: a crash
+// after a commit, a lease that ran out, an emptied Redis.
+func (e *Engine) sweep(ctx context.Context) {
+	for pause := time.Duration(0); bell.Sleep(ctx.Done(), pause); {
+		start := time.Now()
+		wakes, err := e.Store.Sweep()
+		if pause = min(sweepEvery, e.SweepInterval); err != nil {
+			e.Complain("sweep", err)
+			continue
+		}
+		pause = min(max(pause, sweepRest*time.Since(start)), e.SweepInterval)
+		for _, wake := range wakes {
+			if wake.In < 2*pause {
+				e.wake(wake.OrgPK, wake.In)
+			}
+		}
+	}
+}
+
+// watchOutbox notices the events that were published from SQL. It polls, since NOTIFY would serialise
+// the product's commits and LISTEN does not work behind PgBouncer.
+func (e *Engine) watchOutbox(ctx context.Context) {
+	for pause := outboxEvery; bell.Sleep(ctx.Done(), pause); {
+		found, err := e.DrainOutbox()
+		if pause = outboxEvery; err != nil {
+			e.Complain("read the outbox", err)
+			pause = time.Second
+		} else if found {
+			pause = time.Millisecond
+		}
+	}
+}
+
+// DrainOutbox puts some events that were published from SQL into the feed and on their way, and reports whether there were any.
+func (e *Engine) DrainOutbox() (found bool, err error) {
+	orgs, err := e.Store.DrainOutbox()
+	for _, org := range orgs {
+		e.Wake(org)
+	}
+	return len(orgs) > 0, err
+}
