@@ -1,0 +1,127 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"net/http"
+	"slices"
+
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// An Action is a kind of operation that some roles may carry out. Its text completes "this key may not".
+type Action string
+
+// The actions.
+const (
+	Administer    Action = "change organisations, apps, the catalogue or keys, or read keys"
+	ReadOrgs      Action = "read organisations or apps"
+	ReadCatalogue Action = "read the catalogue"
+	ReadMetrics   Action = "read metrics"
+	Publish       Action = "publish"
+	ReadFeed      Action = "read the Events API"
+	ReadApp       Action = "read endpoints or deliveries"
+	ChangeApp     Action = "change endpoints or erase events"
+	Resend        Action = "send again, test or recover"
+)
+
+// Besides admin, which may do everything.
+var rolesThatMay = map[Action][]models.Role{
+	ReadOrgs:      {models.RoleSupport},
+	ReadCatalogue: {models.RoleSupport, models.RoleCustomer},
+	ReadMetrics:   {models.RoleSupport, models.RoleMetrics},
+	Publish:       {models.RolePublisher},
+	ReadFeed:      {models.RoleSupport, models.RoleCustomer, models.RoleFeed},
+	ReadApp:       {models.RoleSupport, models.RoleCustomer},
+	ChangeApp:     {models.RoleCustomer},
+	Resend:        {models.RoleSupport, models.RoleCustomer},
+}
+
+// Roles returns the roles that may carry out the action.
+func (a Action) Roles() []models.Role {
+	return append([]models.Role{models.RoleAdmin}, rolesThatMay[a]...)
+}
+
+// A Caller is who asks for an operation.
+type Caller struct {
+	Role models.Role
+	// AppID and Environment confine the caller, if they are set.
+	AppID       string
+	Environment models.Environment
+}
+
+// May returns why the caller may not carry out an action, or nil. appID is the app concerned, if there is one.
+func (c Caller) May(action Action, appID string) error {
+	if c.AppID != "" && appID != "" && appID != c.AppID {
+		return models.NotFound("app", appID)
+	}
+	if c.Role != models.RoleAdmin && !slices.Contains(rolesThatMay[action], c.Role) {
+		return models.Forbidden("a key of the role %s may not %s", c.Role, action)
+	}
+	return nil
+}
+
+// narrow returns the environment that was asked for, or the caller's own, or "" for no preference.
+func (c Caller) narrow(asked models.Environment) (models.Environment, error) {
+	if err := asked.Check(); err != nil {
+		return "", err
+	}
+	if c.Environment != "" && asked != "" && asked != c.Environment {
+		return "", models.Forbidden("this key is confined to the %s environment", c.Environment)
+	}
+	return cmp.Or(asked, c.Environment), nil
+}
+
+// scope checks access to an app and returns the part of it to work on.
+func (s *Service) scope(ctx context.Context, c Caller, action Action, appID string, asked models.Environment) (scope store.Scope, err error) {
+	if err := c.May(action, appID); err != nil {
+		return scope, err
+	}
+	if scope.Environment, err = c.narrow(asked); err != nil {
+		return scope, err
+	}
+	scope.App, err = s.store.App(ctx, appID)
+	return scope, err
+}
+
+// ErrUnauthenticated refuses a request that has no valid key.
+var ErrUnauthenticated = models.Refuse(http.StatusUnauthorized, "unauthorized", "send a valid key in the header Authorization: Bearer <key>")
+
+// Authenticate returns the caller that a key stands for. To publish, a key that was valid within the
+// last second is taken as valid, which saves a query on every event.
+func (s *Service) Authenticate(ctx context.Context, token string, action Action) (Caller, error) {
+	if token == "" {
+		return Caller{}, ErrUnauthenticated
+	}
+	hash := models.HashToken(token)
+	if subtle.ConstantTimeCompare(hash, s.adminHash) == 1 {
+		return Caller{Role: models.RoleAdmin}, nil
+	}
+	if action == Publish {
+		if caller, ok := s.publishers.Get(string(hash)); ok {
+			return caller, nil
+		}
+	}
+	key, err := s.store.KeyByHash(ctx, hash)
+	if err != nil || key == nil {
+		return Caller{}, cmp.Or[error](err, ErrUnauthenticated)
+	}
+	caller := callerOf(key)
+	if action == Publish {
+		s.publishers.Add(string(hash), caller)
+	}
+	return caller, nil
+}
+
+func callerOf(key *models.Key) Caller {
+	caller := Caller{Role: key.Role}
+	if key.AppID != nil {
+		caller.AppID = *key.AppID
+	}
+	if key.Environment != nil {
+		caller.Environment = *key.Environment
+	}
+	return caller
+}

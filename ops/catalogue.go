@@ -1,0 +1,33 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+
+	"doorstep/models"
+)
+
+// PutEventType adds an entry to the catalogue, or replaces it.
+func (s *Service) PutEventType(ctx context.Context, c Caller, eventType string, info models.EventTypeInfo) (*models.EventType, error) {
+	entry := &models.EventType{Type: eventType, EventTypeInfo: info}
+	if err := cmp.Or(c.May(Administer, ""), entry.Check()); err != nil {
+		return nil, err
+	}
+	return entry, s.store.PutEventType(ctx, entry)
+}
+
+// EventTypes lists the catalogue.
+func (s *Service) EventTypes(ctx context.Context, c Caller, page models.PageRequest) (models.Page[*models.EventType], error) {
+	if err := c.May(ReadCatalogue, ""); err != nil {
+		return models.Page[*models.EventType]{}, err
+	}
+	return s.store.EventTypes(ctx, page)
+}
+
+// DeleteEventType removes an entry from the catalogue.
+func (s *Service) DeleteEventType(ctx context.Context, c Caller, eventType string) error {
+	if err := cmp.Or(c.May(Administer, ""), models.CheckEventType("type", eventType)); err != nil {
+		return err
+	}
+	return s.store.DeleteEventType(ctx, eventType)
+}

@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// Publish stores an event and starts its deliveries.
+func (s *Service) Publish(ctx context.Context, c Caller, appID string, event models.NewEvent) (models.EventID, error) {
+	if err := cmp.Or(mayPublish(c, appID), prepare(c, &event)); err != nil {
+		return models.EventID{}, err
+	}
+	ids, err := s.engine.Publish(ctx, appID, []models.NewEvent{event}, false)
+	if err != nil {
+		return models.EventID{}, err
+	}
+	return ids[0], nil
+}
+
+// PublishBatch stores events, all or none, and returns their ids in order.
+func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, events []models.NewEvent) ([]models.EventID, error) {
+	if err := mayPublish(c, appID); err != nil {
+		return nil, err
+	}
+	if len(events) == 0 {
+		return nil, models.Invalid("events", "must list at least one event")
+	}
+	if len(events) > models.MaxBatchEvents {
+		return nil, models.ErrBatchTooLong
+	}
+	for i := range events {
+		if refusal, ok := errors.AsType[*models.Error](prepare(c, &events[i])); ok {
+			return nil, refusal.InItem(i)
+		}
+	}
+	return s.engine.Publish(ctx, appID, events, true)
+}
+
+func mayPublish(c Caller, appID string) error {
+	if err := c.May(Publish, appID); err != nil || models.IsID(appID) {
+		return err
+	}
+	return models.NotFound("app", appID)
+}
+
+// prepare checks an event and settles its environment.
+func prepare(c Caller, event *models.NewEvent) error {
+	environment, err := c.narrow(event.Environment)
+	event.Environment = cmp.Or(environment, models.Live)
+	return cmp.Or(err, event.Check())
+}
+
+// Rows lists an app's events with their deliveries, newest first.
+func (s *Service) Rows(ctx context.Context, c Caller, appID string, filter models.RowFilter, page models.PageRequest) (models.Page[*models.Row], error) {
+	filter.Tag = strings.Trim(filter.Tag, " ")
+	scope, err := s.scope(ctx, c, ReadApp, appID, filter.Environment)
+	if err := cmp.Or(err, filter.Check()); err != nil {
+		return models.Page[*models.Row]{}, err
+	}
+	return s.store.Rows(ctx, scope, filter, page)
+}
+
+// Row returns an event with its deliveries and their logs.
+func (s *Service) Row(ctx context.Context, c Caller, appID, eventID string) (*models.Row, error) {
+	scope, id, err := s.event(ctx, c, ReadApp, appID, eventID)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.Row(ctx, scope, id)
+}
+
+// EraseEvent deletes an event with its deliveries and logs.
+func (s *Service) EraseEvent(ctx context.Context, c Caller, appID, eventID string) error {
+	scope, id, err := s.event(ctx, c, ChangeApp, appID, eventID)
+	if err != nil {
+		return err
+	}
+	return s.store.EraseEvent(ctx, scope, id)
+}
+
+func (s *Service) event(ctx context.Context, c Caller, action Action, appID, eventID string) (scope store.Scope, id models.EventID, err error) {
+	if scope, err = s.scope(ctx, c, action, appID, ""); err == nil {
+		err = id.UnmarshalText([]byte(eventID))
+	}
+	return scope, id, err
+}

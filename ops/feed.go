@@ -1,0 +1,52 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"doorstep/internal/bell"
+	"doorstep/models"
+)
+
+// feedTick is how often long polls look for news. They look on the same beat, so they share one query.
+const feedTick = 50 * time.Millisecond
+
+// Feed returns the next page of an app's events, waiting for one if the filter says so.
+func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter models.FeedFilter, request models.PageRequest) (models.FeedPage, error) {
+	scope, err := s.scope(ctx, c, ReadFeed, appID, filter.Environment)
+	if err := cmp.Or(err, filter.Check()); err != nil {
+		return models.FeedPage{}, err
+	}
+	// A reader finds what it has just committed from SQL.
+	if _, err := s.engine.DrainOutbox(); err != nil {
+		return models.FeedPage{}, err
+	}
+	deadline := time.Now().Add(time.Duration(min(filter.Wait, int(models.MaxFeedWait.Seconds()))) * time.Second)
+	for {
+		page, seq, err := s.store.Feed(ctx, scope, filter, request)
+		if err != nil || len(page.Data) > 0 || !time.Now().Before(deadline) {
+			return page, err
+		}
+		if !page.HasMore && !s.awaitNews(scope.App.PK, seq, deadline) {
+			return page, nil
+		}
+		request.Cursor = page.NextCursor
+	}
+}
+
+// awaitNews reports whether the app got an event after seq before the deadline.
+func (s *Service) awaitNews(appPK, seq int64, deadline time.Time) bool {
+	for time.Now().Before(deadline) && bell.Sleep(s.stopping, time.Until(time.Now().Truncate(feedTick).Add(feedTick))) {
+		if end, err := s.feedEnds.Do(appPK); err != nil || end > seq {
+			return true // reading the page reports the error
+		}
+	}
+	return false
+}
+
+func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return s.store.FeedEnds(ctx, appPKs)
+}

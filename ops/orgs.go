@@ -1,0 +1,127 @@
+package ops
+
+import (
+	"context"
+
+	"doorstep/models"
+)
+
+// CreateOrg creates an organisation and an app with the same id.
+func (s *Service) CreateOrg(ctx context.Context, c Caller, n models.NewOrg) (*models.Org, error) {
+	if err := c.May(Administer, ""); err != nil {
+		return nil, err
+	}
+	org, err := n.Org()
+	if err != nil {
+		return nil, err
+	}
+	return org, s.store.CreateOrg(ctx, org)
+}
+
+// Orgs lists the organisations.
+func (s *Service) Orgs(ctx context.Context, c Caller, page models.PageRequest) (models.Page[*models.Org], error) {
+	if err := c.May(ReadOrgs, ""); err != nil {
+		return models.Page[*models.Org]{}, err
+	}
+	return s.store.Orgs(ctx, page)
+}
+
+func (s *Service) readOrg(ctx context.Context, c Caller, id string) (*models.Org, error) {
+	if err := c.May(ReadOrgs, ""); err != nil {
+		return nil, err
+	}
+	return s.store.Org(ctx, id)
+}
+
+// Org returns an organisation with its usage.
+func (s *Service) Org(ctx context.Context, c Caller, id string) (*models.Org, error) {
+	org, err := s.readOrg(ctx, c, id)
+	if err != nil {
+		return nil, err
+	}
+	org.Usage, err = s.engine.Usage(ctx, org)
+	return org, err
+}
+
+// UpdateOrg changes an organisation. New limits, and a pause, apply at once.
+func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change models.OrgChange) (*models.Org, error) {
+	if err := c.May(Administer, ""); err != nil {
+		return nil, err
+	}
+	org, err := s.store.UpdateOrg(ctx, id, change)
+	if err != nil {
+		return nil, err
+	}
+	if change.Paused != nil && s.engine.Redis.Up() {
+		_ = s.engine.Redis.Queue(org.ID).ShowPaused(ctx, org.Paused) // only for show, and put right by housekeeping
+	}
+	s.engine.Wake(org.PK)
+	return org, nil
+}
+
+// DeleteOrg deletes an organisation with all that it has.
+func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
+	if err := c.May(Administer, ""); err != nil {
+		return err
+	}
+	defer s.publishers.Purge()
+	return s.store.DeleteOrg(ctx, id)
+}
+
+// Notifications lists what an organisation has been told.
+func (s *Service) Notifications(ctx context.Context, c Caller, orgID string, page models.PageRequest) (models.Page[*models.Notification], error) {
+	org, err := s.readOrg(ctx, c, orgID)
+	if err != nil {
+		return models.Page[*models.Notification]{}, err
+	}
+	return s.store.Notifications(ctx, org, c.Environment, page)
+}
+
+// CreateApp adds an app to an organisation.
+func (s *Service) CreateApp(ctx context.Context, c Caller, orgID string, n models.NewApp) (*models.App, error) {
+	if err := c.May(Administer, ""); err != nil {
+		return nil, err
+	}
+	app, err := n.App()
+	if err != nil {
+		return nil, err
+	}
+	return app, s.store.CreateApp(ctx, orgID, app)
+}
+
+// Apps lists an organisation's apps.
+func (s *Service) Apps(ctx context.Context, c Caller, orgID string, page models.PageRequest) (models.Page[*models.App], error) {
+	org, err := s.readOrg(ctx, c, orgID)
+	if err != nil {
+		return models.Page[*models.App]{}, err
+	}
+	return s.store.Apps(ctx, org, page)
+}
+
+// App returns an app.
+func (s *Service) App(ctx context.Context, c Caller, id string) (*models.App, error) {
+	scope, err := s.scope(ctx, c, ReadApp, id, "")
+	return scope.App, err
+}
+
+// UpdateApp changes an app.
+func (s *Service) UpdateApp(ctx context.Context, c Caller, id string, change models.AppChange) (*models.App, error) {
+	scope, err := s.scope(ctx, c, Administer, id, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := scope.App.Apply(change); err != nil {
+		return nil, err
+	}
+	return scope.App, s.store.UpdateApp(ctx, scope.App)
+}
+
+// DeleteApp deletes an app with its keys, endpoints and events.
+func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
+	scope, err := s.scope(ctx, c, Administer, id, "")
+	if err != nil {
+		return err
+	}
+	defer s.publishers.Purge()
+	return s.store.DeleteApp(ctx, scope.App)
+}

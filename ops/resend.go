@@ -1,0 +1,105 @@
+package ops
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"doorstep/models"
+)
+
+const testsPerMinute = 20
+
+// SendAgain sends an event again: to the endpoint if one is named, else wherever it went or would go now.
+func (s *Service) SendAgain(ctx context.Context, c Caller, appID, eventID, endpointID string) error {
+	scope, id, err := s.event(ctx, c, Resend, appID, eventID)
+	if err != nil {
+		return err
+	}
+	var endpoint *models.Endpoint
+	if endpointID != "" {
+		if endpoint, err = s.store.Endpoint(ctx, scope, endpointID); err != nil {
+			return err
+		}
+	}
+	return s.engine.Resend(ctx, scope, id, endpoint)
+}
+
+// TestApp sends a test event to the app's first endpoint, in one environment if that is given.
+func (s *Service) TestApp(ctx context.Context, c Caller, appID string, environment models.Environment) (*models.TestResult, error) {
+	scope, err := s.scope(ctx, c, Resend, appID, environment)
+	if err != nil {
+		return nil, err
+	}
+	first, err := s.store.Endpoints(ctx, scope, models.PageRequest{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(first.Data) == 0 {
+		return nil, models.Conflict("no_webhook", "the app has no endpoint to test")
+	}
+	return s.test(ctx, scope.App, first.Data[0])
+}
+
+// TestEndpoint sends a test event to an endpoint, whatever its filter or status.
+func (s *Service) TestEndpoint(ctx context.Context, c Caller, appID, id string) (*models.TestResult, error) {
+	scope, endpoint, err := s.endpoint(ctx, c, Resend, appID, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.test(ctx, scope.App, endpoint)
+}
+
+func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
+	org, err := s.store.Org(ctx, app.OrgID)
+	if err != nil {
+		return nil, err
+	}
+	if org.Paused {
+		return nil, models.Conflict("paused", "deliveries to this organisation are paused, and so are tests")
+	}
+	wait, err := s.store.SpendTest(ctx, app, testsPerMinute)
+	if err != nil {
+		return nil, err
+	}
+	if wait > 0 {
+		refusal := models.Refuse(http.StatusTooManyRequests, "rate_limited", "an app gets %d tests a minute; try again shortly", testsPerMinute)
+		refusal.RetryAfter = wait
+		return nil, refusal
+	}
+	return s.engine.Test(app, endpoint)
+}
+
+// Recover starts sending an endpoint all that it missed in a period.
+func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID string, period models.Period) (*models.Recovery, error) {
+	scope, endpoint, err := s.endpoint(ctx, c, Resend, appID, endpointID)
+	if err != nil {
+		return nil, err
+	}
+	since, until, err := period.Bounds(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	if endpoint.Status != models.Active {
+		return nil, models.Conflict("endpoint_disabled", "the endpoint is off; set its status to active first")
+	}
+	id, err := s.store.CreateRecovery(ctx, endpoint, since, until)
+	if err != nil {
+		return nil, err
+	}
+	// Most recoveries are one piece, and so are done at once. A worker carries on with the rest.
+	if _, err := s.store.AdvanceRecovery(ctx, id); err != nil {
+		s.engine.Complain("start a recovery", err)
+	}
+	s.engine.Wake(endpoint.OrgPK)
+	return s.store.Recovery(ctx, scope, id)
+}
+
+// Recovery returns a recovery with its progress.
+func (s *Service) Recovery(ctx context.Context, c Caller, appID, id string) (*models.Recovery, error) {
+	scope, err := s.scope(ctx, c, ReadApp, appID, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.store.Recovery(ctx, scope, id)
+}

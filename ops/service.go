@@ -1,0 +1,68 @@
+// Package ops holds each operation once, with its access rule, for the API and the pages to call.
+package ops
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/expirable"
+
+	"doorstep/internal/batch"
+	"doorstep/jobs"
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// A Service carries out operations for callers.
+type Service struct {
+	engine    *jobs.Engine
+	store     *store.Store
+	rules     models.EndpointRules
+	log       *slog.Logger
+	adminHash []byte
+	publicURL string
+
+	publishers *expirable.LRU[string, Caller]
+	feedEnds   batch.Group[int64, int64]
+	stopping   chan struct{}
+	// Stop ends the long polls, and makes Stopping true.
+	Stop func()
+}
+
+// New returns a service. adminKey is the operator's own key.
+func New(engine *jobs.Engine, adminKey, publicURL string) *Service {
+	s := &Service{
+		engine: engine, store: engine.Store, rules: engine.Rules, log: engine.Log, adminHash: models.HashToken(adminKey), publicURL: publicURL,
+		publishers: expirable.NewLRU[string, Caller](10_000, nil, time.Second),
+		stopping:   make(chan struct{}),
+	}
+	s.Stop = sync.OnceFunc(func() { close(s.stopping) })
+	s.feedEnds.Run, s.feedEnds.Limit = s.readFeedEnds, 1000
+	return s
+}
+
+// Stopping reports whether the process is shutting down.
+func (s *Service) Stopping() bool {
+	select {
+	case <-s.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
+// Explain returns an operation's error as one that its caller may see. A fault is logged and masked.
+func (s *Service) Explain(err error) *models.Error {
+	if refusal, ok := errors.AsType[*models.Error](err); ok {
+		return refusal
+	}
+	if store.IsUnavailable(err) {
+		s.engine.Complain("reach Postgres", err)
+		return models.Unavailable("unavailable", "the database is unavailable; try again shortly")
+	}
+	s.log.Error("a request failed", "error", err)
+	return models.Refuse(http.StatusInternalServerError, "internal", "something went wrong in Doorstep; its log has the cause")
+}
