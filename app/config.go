@@ -1,0 +1,220 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/mail"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"doorstep/jobs/chores"
+	"doorstep/jobs/queue"
+	"doorstep/models"
+	"doorstep/models/store"
+	"doorstep/sdk/webhook"
+)
+
+const minAdminKeyLength = 24
+
+// Config is the operator's settings, checked.
+type Config struct {
+	Database *pgxpool.Config
+	Redis    queue.Address
+	AdminKey string
+	Listen   string
+	// PublicURL is empty if it follows from the address that is listened on.
+	PublicURL string
+	Rules     models.EndpointRules
+	Defaults  models.Policy
+	InlineMax int
+	LogLevel  slog.Level
+	Mailer    *chores.Mailer
+	// BrandName and BrandColor are how the portal presents the operator.
+	BrandName, BrandColor string
+
+	SweepInterval, HealthInterval, WarnAfter, DisableAfter, Retention time.Duration
+}
+
+func readConfig() (Config, error) {
+	environ, err := environment()
+	if err != nil {
+		return Config{}, err
+	}
+	return LoadConfig(environ)
+}
+
+// LoadConfig checks the variables. Its error names every one that is missing or wrong, and quotes none that is secret.
+func LoadConfig(environ map[string]string) (Config, error) {
+	s := &settings{environ: environ}
+	cfg := Config{
+		Database:  setting(s, "DATABASE_URL", required, parseDatabaseURL),
+		Redis:     setting(s, "REDIS_URL", required, queue.ParseURL),
+		AdminKey:  setting(s, "DOORSTEP_ADMIN_KEY", required, parseAdminKey),
+		Listen:    setting(s, "DOORSTEP_LISTEN", "127.0.0.1:8080", parseListen),
+		PublicURL: setting(s, "DOORSTEP_PUBLIC_URL", "", parsePublicURL),
+		Rules: models.EndpointRules{
+			Keyring:      setting(s, "DOORSTEP_ENCRYPTION_KEY", required, models.ParseKeyring),
+			Guard:        models.Guard{Allowed: setting(s, "DOORSTEP_ALLOW_NETWORKS", "", parseNetworks)},
+			HeaderPrefix: setting(s, "DOORSTEP_HEADER_PREFIX", webhook.DefaultHeaderPrefix, parseHeaderPrefix),
+		},
+		Defaults: models.Policy{
+			Retry: setting(s, "DOORSTEP_RETRY", "patient", parsePreset),
+			Limits: models.Limits{
+				MaxEndpoints: setting(s, "DOORSTEP_MAX_ENDPOINTS", "100", between(0, models.MaxMaxEndpoints)),
+				PerMinute:    setting(s, "DOORSTEP_PER_MINUTE", "240", between(0, models.MaxPerMinute)),
+				MaxInFlight:  setting(s, "DOORSTEP_MAX_IN_FLIGHT", "3", between(1, models.MaxMaxInFlight)),
+			},
+		},
+		BrandName:      setting(s, "DOORSTEP_BRAND_NAME", "", func(name string) (string, error) { return name, models.CheckLine("it", name, 60) }),
+		BrandColor:     setting(s, "DOORSTEP_BRAND_COLOR", "", parseColor),
+		InlineMax:      setting(s, "DOORSTEP_INLINE_MAX", "256", between(0, 1_000_000)),
+		LogLevel:       setting(s, "DOORSTEP_LOG_LEVEL", "info", parseLogLevel),
+		SweepInterval:  min(setting(s, "DOORSTEP_SWEEP_INTERVAL", "1m", parseDuration), time.Minute),
+		HealthInterval: setting(s, "DOORSTEP_HEALTH_INTERVAL", "15m", parseDuration),
+		WarnAfter:      setting(s, "DOORSTEP_WARN_AFTER", "24h", parseDuration),
+		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "120h", parseDuration),
+		Retention:      setting(s, "DOORSTEP_RETENTION", "720h", parseDuration),
+	}
+	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*chores.Mailer, error) {
+		return chores.NewMailer(smtpURL, setting(s, "DOORSTEP_MAIL_FROM", required, parseMailFrom))
+	})
+	return cfg, errors.Join(s.problems...)
+}
+
+func newLogger(cfg Config) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))
+}
+
+type settings struct {
+	environ  map[string]string
+	problems []error
+}
+
+// required, as a default, says that there is none.
+const required = "\x00"
+
+// setting parses a variable or its default, and notes any problem. With neither, it returns the zero value.
+func setting[T any](s *settings, name, fallback string, parse func(string) (T, error)) (value T) {
+	var err error
+	switch text := cmp.Or(strings.TrimSpace(s.environ[name]), fallback); text {
+	case "":
+	case required:
+		err = errors.New("must be set")
+	default:
+		value, err = parse(text)
+	}
+	if err != nil {
+		s.problems = append(s.problems, fmt.Errorf("%s: %w", name, err))
+	}
+	return value
+}
+
+func parseDatabaseURL(text string) (*pgxpool.Config, error) {
+	config, err := store.ParseURL(text)
+	if err != nil {
+		return nil, errors.New("must be a Postgres URL, such as postgres://user:password@host:5432/database, with special characters percent-encoded")
+	}
+	return config, nil
+}
+
+func parseAdminKey(text string) (string, error) {
+	if len(text) < minAdminKeyLength {
+		return "", fmt.Errorf("must be %d characters or more; make one with `openssl rand -hex 24`", minAdminKeyLength)
+	}
+	return text, nil
+}
+
+func parseListen(text string) (string, error) {
+	if _, _, err := net.SplitHostPort(text); err != nil {
+		return "", fmt.Errorf("must be host:port, such as 127.0.0.1:8080 or :8080, not %q", text)
+	}
+	return text, nil
+}
+
+func parsePublicURL(text string) (string, error) {
+	text = strings.TrimRight(text, "/")
+	if u, err := url.Parse(text); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || u.RawQuery != "" || u.User != nil {
+		return "", errors.New("must be a URL such as https://webhooks.example.com")
+	}
+	return text, nil
+}
+
+func parseNetworks(text string) (networks []netip.Prefix, err error) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+		network, err := netip.ParsePrefix(item)
+		if err != nil {
+			return nil, fmt.Errorf("must be a comma list of CIDRs, such as 10.0.0.0/8; %q is not one", item)
+		}
+		networks = append(networks, network.Masked())
+	}
+	return networks, nil
+}
+
+var headerPrefixForm = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+
+func parseHeaderPrefix(text string) (string, error) {
+	prefix := strings.TrimSuffix(strings.ToLower(text), "-")
+	if !headerPrefixForm.MatchString(prefix) || prefix == "webhook" {
+		return "", fmt.Errorf("must be letters, digits and hyphens, such as x-acme, and not webhook; got %q", text)
+	}
+	return prefix, nil
+}
+
+var colorForm = regexp.MustCompile(`^#?[0-9A-Fa-f]{6}$`)
+
+func parseColor(text string) (string, error) {
+	if !colorForm.MatchString(text) {
+		return "", fmt.Errorf("must be six hex digits, such as 0f766e, not %q", text)
+	}
+	return "#" + strings.ToLower(strings.TrimPrefix(text, "#")), nil
+}
+
+func parsePreset(text string) (models.Retry, error) {
+	preset, ok := models.RetryPresets[strings.ToLower(text)]
+	if !ok {
+		return preset, fmt.Errorf("must be patient or brief, not %q", text)
+	}
+	return preset, nil
+}
+
+func between(low, high int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("must be a whole number from %d to %d, not %q", low, high, text)
+		}
+		return n, nil
+	}
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("must be a time above zero in s, m or h, such as 30s, 15m or 720h; got %q", text)
+	}
+	return d, nil
+}
+
+func parseLogLevel(text string) (level slog.Level, err error) {
+	if level.UnmarshalText([]byte(text)) != nil {
+		return level, fmt.Errorf("must be debug, info, warn or error, not %q", text)
+	}
+	return level, nil
+}
+
+func parseMailFrom(text string) (string, error) {
+	if _, err := mail.ParseAddress(text); err != nil {
+		return "", fmt.Errorf("must be an e-mail address, such as Acme <webhooks@example.com>; got %q", text)
+	}
+	return text, nil
+}

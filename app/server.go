@@ -1,0 +1,174 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/redis/go-redis/v9"
+
+	"doorstep/handlers"
+	"doorstep/internal/bell"
+	"doorstep/jobs"
+	"doorstep/jobs/chores"
+	"doorstep/jobs/queue"
+	"doorstep/models"
+	"doorstep/models/store"
+	"doorstep/ops"
+)
+
+const (
+	// postgresPatience is how long a start waits for a Postgres that is starting too.
+	postgresPatience = 5 * time.Second
+	// drainTime outlasts the longest request, a test with the longest timeout.
+	drainTime = models.MaxTimeout + models.LeaseMargin
+)
+
+// A Server is a running Doorstep process.
+type Server struct {
+	cfg      Config
+	log      *slog.Logger
+	listener net.Listener
+	store    *store.Store
+	redis    *queue.Redis
+	engine   *jobs.Engine
+	service  *ops.Service
+	http     *fiber.App
+	failed   chan error
+
+	// workers make attempts and stop first; supporters serve them and stop last.
+	workers, supporters *loops
+}
+
+// Start migrates the schema and starts serving. Wait must follow.
+func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Server, err error) {
+	s = &Server{cfg: cfg, log: log, redis: queue.Open(cfg.Redis, log), failed: make(chan error, 2), workers: newLoops(), supporters: newLoops()}
+	if err := s.connect(ctx); err != nil {
+		s.disconnect()
+		return nil, err
+	}
+	s.engine = jobs.New(jobs.Options{
+		Store: s.store, Redis: s.redis, Rules: cfg.Rules, Log: log, InlineMax: cfg.InlineMax, SweepInterval: cfg.SweepInterval,
+	})
+	s.service = ops.New(s.engine, cfg.AdminKey, s.URL())
+	s.http = handlers.NewServer(s.service, log)
+	s.addMetrics()
+	if role != RoleWorker {
+		s.addDocs(handlers.MountAPI(s.http, s.service))
+	}
+	s.addPages(role)
+
+	s.supporters.start(s.redis.Monitor)
+	if role != RoleAPI {
+		s.workers.start(s.engine.Work)
+		s.workers.start(s.runChores)
+	}
+	go func() { s.failed <- s.http.Listener(handlers.Linger(s.listener)) }()
+	log.Info("serving", "role", role, "listen", s.listener.Addr().String(), "url", s.URL())
+	return s, nil
+}
+
+func (s *Server) connect(ctx context.Context) (err error) {
+	if s.store, err = openStore(ctx, s.cfg); err != nil {
+		return err
+	}
+	if err := s.redis.Check(ctx); redis.IsAuthError(err) || redis.IsPermissionError(err) {
+		return fmt.Errorf("REDIS_URL: %w", err)
+	} else if err != nil {
+		s.log.Error("Redis at REDIS_URL is unavailable; events are stored and attempts wait", "error", err)
+	}
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.Listen); err != nil {
+		return fmt.Errorf("DOORSTEP_LISTEN: %w", err)
+	}
+	return nil
+}
+
+// openStore connects to Postgres and brings the schema up to date.
+func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
+	db, err := store.Open(ctx, cfg.Database, cfg.Defaults)
+	if err != nil {
+		return nil, fmt.Errorf("DATABASE_URL: %w", err)
+	}
+	for start := time.Now(); ; {
+		if _, err = db.Migrate(ctx); err == nil {
+			return db, nil
+		}
+		if !store.IsUnavailable(err) || time.Since(start) > postgresPatience || !bell.Sleep(ctx.Done(), 250*time.Millisecond) {
+			db.Close()
+			return nil, fmt.Errorf("DATABASE_URL: %w", err)
+		}
+	}
+}
+
+func (s *Server) runChores(ctx context.Context) {
+	runner := &chores.Runner{
+		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Mailer: s.cfg.Mailer,
+		HealthInterval: s.cfg.HealthInterval, WarnAfter: s.cfg.WarnAfter, DisableAfter: s.cfg.DisableAfter, Retention: s.cfg.Retention,
+	}
+	if err := runner.Run(ctx); err != nil {
+		s.failed <- fmt.Errorf("start the periodic tasks: %w", err)
+	}
+}
+
+// URL returns the address at which people reach the server.
+func (s *Server) URL() string {
+	host, port, _ := net.SplitHostPort(s.listener.Addr().String()) // a TCP listener's address has both
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return cmp.Or(s.cfg.PublicURL, "http://"+net.JoinHostPort(host, port))
+}
+
+// Wait serves until ctx ends or a part fails. Then it stops taking requests and tasks, finishes and
+// records the attempts in flight, and closes the connections.
+func (s *Server) Wait(ctx context.Context) (err error) {
+	select {
+	case <-ctx.Done():
+	case err = <-s.failed:
+	}
+	s.log.Info("stopping")
+	s.service.Stop()
+	s.workers.cancel()
+	if stopErr := s.http.ShutdownWithTimeout(drainTime); !errors.Is(stopErr, net.ErrClosed) {
+		err = errors.Join(err, stopErr)
+	}
+	s.workers.Wait()
+	s.engine.Close()
+	s.supporters.cancel()
+	s.supporters.Wait()
+	s.disconnect()
+	s.log.Info("stopped")
+	return err
+}
+
+func (s *Server) disconnect() {
+	// Nothing more can be done about a connection that fails to close.
+	if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	_ = s.redis.Close()
+	if s.store != nil {
+		s.store.Close()
+	}
+}
+
+// loops are background goroutines that stop together.
+type loops struct {
+	sync.WaitGroup
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+func newLoops() *loops {
+	l := &loops{}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *loops) start(loop func(context.Context)) { l.Go(func() { loop(l.ctx) }) }
