@@ -3,8 +3,10 @@
 
 MODULES := . sdk
 
+include $(wildcard mk/*.mk)
+
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: build ## Run Doorstep on this machine, with no set-up
 	@exec bin/doorstep dev
