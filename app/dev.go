@@ -1,0 +1,130 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
+)
+
+const loopbackNetworks = "127.0.0.0/8,::1/128"
+
+func devCommand() *cobra.Command {
+	var dataDir string
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run everything on this machine, with no set-up",
+		Long: `Runs the API and a worker on a Postgres and a Redis of their own, with an app named "demo"
+whose endpoint verifies and prints each webhook. Data and keys are kept between runs.
+
+DATABASE_URL, REDIS_URL and DOORSTEP_ENCRYPTION_KEY are ignored. Every other setting applies.`,
+		Example: `  doorstep dev
+  DOORSTEP_LISTEN=127.0.0.1:9000 doorstep dev --data ./scratch`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			environ, err := environment()
+			if err != nil {
+				return err
+			}
+			dir, err := filepath.Abs(cmp.Or(dataDir, environ["DOORSTEP_DATA_DIR"], filepath.Join(xdg.DataHome, "doorstep")))
+			if err != nil {
+				return err
+			}
+			ctx := cmd.Context()
+			if !signal.Ignored(syscall.SIGHUP) { // Closing the terminal stops it like Ctrl-C, except under nohup.
+				var stop context.CancelFunc
+				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+				defer stop()
+			}
+			err = runDev(ctx, cmd.OutOrStdout(), dir, environ)
+			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+				return nil // interrupted while starting
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&dataDir, "data", "", "directory for data and keys (default $DOORSTEP_DATA_DIR, else doorstep in your data directory)")
+	return cmd
+}
+
+func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]string) (err error) {
+	lock, err := lockDevData(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	keys, err := loadDevKeys(dir)
+	if err != nil {
+		return err
+	}
+	keys.Admin = cmp.Or(strings.TrimSpace(environ["DOORSTEP_ADMIN_KEY"]), keys.Admin)
+
+	services, err := startDevServices(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, services.stop()) }()
+	receiver, err := startDevReceiver(ctx, out, keys.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer receiver.close()
+
+	cfg, err := LoadConfig(devEnvironment(environ, keys, services))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	server, err := Start(ctx, cfg, RoleAll, newLogger(cfg))
+	if err != nil {
+		return err
+	}
+	url := localURL(server.listener.Addr().String())
+	if err := seedDev(ctx, url, keys, receiver.url); err != nil {
+		cancel()
+		return errors.Join(fmt.Errorf("set up the demo app: %w", err), server.Wait(ctx))
+	}
+	printDevWelcome(out, url, keys.Admin, dir)
+	return server.Wait(ctx)
+}
+
+// devEnvironment is the user's settings with dev's own servers and keys in place of any others.
+func devEnvironment(environ map[string]string, keys devKeys, services *devServices) map[string]string {
+	dev := maps.Clone(environ)
+	dev["DATABASE_URL"] = services.postgres.URL("postgres")
+	dev["REDIS_URL"] = services.redisURL
+	dev["DOORSTEP_ADMIN_KEY"] = keys.Admin
+	dev["DOORSTEP_ENCRYPTION_KEY"] = keys.Encryption
+	dev["DOORSTEP_ALLOW_NETWORKS"] = strings.TrimRight(loopbackNetworks+","+environ["DOORSTEP_ALLOW_NETWORKS"], ", ")
+	return dev
+}
+
+func printDevWelcome(out io.Writer, url, adminKey, dir string) {
+	fmt.Fprintf(out, `
+Doorstep is running. Ctrl-C stops it.
+
+  Dashboard  %[1]s/dashboard
+  API docs   %[1]s/docs
+  Admin key  %[2]s
+  Data       %[3]s
+
+Publish an event from another terminal, and its webhook will show here:
+
+curl %[4]s -H %[5]s -H 'Content-Type: application/json' -d '{"type":"invoice.paid","data":{"total":42}}'
+
+`, url, adminKey, dir, shellQuote(url+"/v1/apps/"+devApp+"/events"), shellQuote("Authorization: Bearer "+adminKey))
+}
+
+func shellQuote(text string) string {
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

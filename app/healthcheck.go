@@ -1,0 +1,57 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func healthcheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "healthcheck",
+		Short: "Exit with 0 if the server at DOORSTEP_LISTEN is ready",
+		Long:  "Asks /readyz of the server on this machine. It serves as the health check of a container that has no curl.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			environ, err := environment()
+			if err != nil {
+				return err
+			}
+			return checkReady(cmd.Context(), cmp.Or(environ["DOORSTEP_LISTEN"], "127.0.0.1:8080"))
+		},
+	}
+}
+
+func checkReady(ctx context.Context, listen string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, localURL(listen)+"/readyz", nil)
+	if err != nil {
+		return fmt.Errorf("DOORSTEP_LISTEN: %w", err)
+	}
+	resp, err := ownServerClient().Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("not ready: %s answered %s", req.URL, resp.Status)
+	}
+	return nil
+}
+
+// localURL reaches a listening address from this machine, whatever the server's public URL.
+func localURL(listen string) string {
+	if host, port, err := net.SplitHostPort(listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		listen = net.JoinHostPort("127.0.0.1", port)
+	}
+	return "http://" + listen
+}
+
+// ownServerClient reaches the server on this machine: through no proxy, and leaving no connection to delay its stop.
+func ownServerClient() *http.Client {
+	return &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+}
