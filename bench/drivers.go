@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"doorstep/bench/rig"
+)
+
+// A driver adapts one webhook server to the benchmark.
+type driver interface {
+	addOrg(ctx context.Context, org int) error
+	addEndpoint(ctx context.Context, org int, url string) error
+	// publish sends the events with these numbers to all of an organisation's endpoints. nil means it accepted them all.
+	publish(ctx context.Context, org int, seqs []int) error
+}
+
+// doorstep drives Doorstep. Unless the workload says otherwise it lifts the ceilings, because Outpost has none.
+type doorstep struct {
+	*client
+	workload  workload
+	eventType string
+	fields    string // further members of each event, each followed by a comma
+}
+
+func appPath(org int) string { return fmt.Sprintf("/v1/apps/org%d", org) }
+
+// publishing returns a driver whose events have another type and further members.
+func (d doorstep) publishing(eventType, fields string) doorstep {
+	d.eventType, d.fields = eventType, fields
+	return d
+}
+
+func (d doorstep) addOrg(ctx context.Context, org int) error {
+	w := d.workload
+	body := fmt.Appendf(nil, `{"id":"org%d"`, org)
+	if !w.defaultLimits {
+		body = fmt.Appendf(body, `,"limits":{"per_minute":%d,"max_in_flight":%d,"max_endpoints":%d}`, w.perMinute, w.inFlight, max(100, w.endpoints))
+	}
+	if w.failEvery > 0 {
+		body = fmt.Appendf(body, `,"retry":{"delays_seconds":[%s1]}`, strings.Repeat("1,", 29))
+	}
+	return d.call(ctx, http.MethodPost, "/v1/orgs", append(body, '}'), nil)
+}
+
+func (d doorstep) addEndpoint(ctx context.Context, org int, url string) error {
+	_, err := d.addFilteredEndpoint(ctx, org, url, "*")
+	return err
+}
+
+func (d doorstep) addFilteredEndpoint(ctx context.Context, org int, url, filter string) (id string, err error) {
+	var endpoint struct {
+		ID string `json:"id"`
+	}
+	body := fmt.Appendf(nil, `{"url":%q,"secret":%q,"event_types":[%q]}`, url, endpointSecret, filter)
+	err = d.call(ctx, http.MethodPost, appPath(org)+"/webhook-endpoints", body, &endpoint)
+	return endpoint.ID, err
+}
+
+func (d doorstep) publish(ctx context.Context, org int, seqs []int) error {
+	if len(seqs) == 1 {
+		return d.call(ctx, http.MethodPost, appPath(org)+"/events", d.event(seqs[0]), nil)
+	}
+	events := make([][]byte, len(seqs))
+	for i, seq := range seqs {
+		events[i] = d.event(seq)
+	}
+	body := fmt.Appendf(nil, `{"events":[%s]}`, bytes.Join(events, []byte(",")))
+	return d.call(ctx, http.MethodPost, appPath(org)+"/events/batch", body, nil)
+}
+
+func (d doorstep) event(seq int) []byte {
+	fields := d.fields
+	if d.workload.keys {
+		fields += fmt.Sprintf(`"idempotency_key":"key-%d","tags":["invoice:%d","customer:%d"],`, seq, seq, seq%1000)
+	}
+	return fmt.Appendf(nil, `{"type":%q,%s"data":%s}`, d.eventType, fields, payload(seq, d.workload.bodyBytes))
+}
+
+// outpost drives hookdeck/outpost, which takes one event a request.
+type outpost struct {
+	*client
+	bodyBytes int
+}
+
+func (o outpost) addOrg(ctx context.Context, org int) error {
+	return o.call(ctx, http.MethodPut, fmt.Sprintf("/api/v1/tenants/t%d", org), []byte(`{}`), nil)
+}
+
+func (o outpost) addEndpoint(ctx context.Context, org int, url string) error {
+	body := fmt.Appendf(nil, `{"type":"webhook","topics":["*"],"config":{"url":%q}}`, url)
+	return o.call(ctx, http.MethodPost, fmt.Sprintf("/api/v1/tenants/t%d/destinations", org), body, nil)
+}
+
+func (o outpost) publish(ctx context.Context, org int, seqs []int) error {
+	for _, seq := range seqs {
+		body := fmt.Appendf(nil, `{"tenant_id":"t%d","topic":%q,"eligible_for_retry":true,"data":%s}`, org, rig.EventType, payload(seq, o.bodyBytes))
+		if err := o.call(ctx, http.MethodPost, "/api/v1/publish", body, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"log"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A stream publishes events and remembers which were accepted.
+type stream struct {
+	driver driver
+	org    func(request int) int
+	seqs   *atomic.Int64 // the latest event number; streams to one receiver share it
+
+	mu       sync.Mutex
+	accepted []int
+	rejected int
+	last     time.Time // of the latest answer
+}
+
+func roundRobin(orgs int) func(int) int { return func(request int) int { return request % orgs } }
+
+func only(org int) func(int) int { return func(int) int { return org } }
+
+func (s *stream) publish(ctx context.Context, request, events int) {
+	first := int(s.seqs.Add(int64(events))) - events + 1
+	seqs := make([]int, events)
+	for i := range seqs {
+		seqs[i] = first + i
+	}
+	err := s.driver.publish(ctx, s.org(request), seqs)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last = time.Now()
+	if err == nil {
+		s.accepted = append(s.accepted, seqs...)
+		return
+	}
+	if s.rejected == 0 && ctx.Err() == nil {
+		log.Print("first rejection: ", err)
+	}
+	s.rejected += events
+}
+
+// closedLoop publishes n events as fast as they are accepted.
+func (s *stream) closedLoop(ctx context.Context, n, batch, publishers int) {
+	var next atomic.Int64
+	var wg sync.WaitGroup
+	for range publishers {
+		wg.Go(func() {
+			for ctx.Err() == nil {
+				request := int(next.Add(1)) - 1
+				if request*batch >= n {
+					return
+				}
+				s.publish(ctx, request, min(batch, n-request*batch))
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// openLoop publishes n events on schedule, whether or not earlier ones have been answered.
+func (s *stream) openLoop(ctx context.Context, n, rate int) {
+	var wg sync.WaitGroup
+	start := time.Now()
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/time.Duration(rate))))
+		wg.Go(func() { s.publish(ctx, i, 1) })
+	}
+	wg.Wait()
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// await polls until done is true, and reports whether it was before the deadline.
+func await(ctx context.Context, deadline time.Time, every time.Duration, done func() bool) bool {
+	for !done() {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return false
+		}
+		sleep(ctx, every)
+	}
+	return true
+}

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"doorstep/bench/rig"
+)
+
+// The servers that can be measured.
+const (
+	serverDoorstep = "doorstep"
+	serverOutpost  = "outpost"
+)
+
+// A trial is one server on a fresh stack, with a receiver.
+type trial struct {
+	workload
+	server   string
+	rig      *rig.Rig
+	receiver *receiver
+	client   *client
+	driver   driver
+	doorstep doorstep // the driver, for what only Doorstep can do
+	seqs     atomic.Int64
+}
+
+// withTrial runs measure on a new trial, and leaves nothing of it.
+func withTrial(ctx context.Context, server string, w workload, measure func(*trial) error) (err error) {
+	t := &trial{workload: w, server: server}
+	if t.rig, err = rig.New(ctx, w.profileDir != ""); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.rig.Close()) }()
+	if t.receiver, err = startReceiver(ctx, w); err != nil {
+		return err
+	}
+	defer t.receiver.close() // first, so that no hanging attempt holds up the server's stop
+	if err := t.start(ctx); err != nil {
+		return err
+	}
+	defer t.client.http.CloseIdleConnections()
+
+	err = measure(t)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if text := t.rig.Log(rig.Server); err != nil && text != "" {
+		log.Printf("the server's log ends:\n%s", text[max(0, len(text)-2000):])
+	}
+	return errors.Join(err, t.saveProfile(ctx))
+}
+
+func (t *trial) start(ctx context.Context) (err error) {
+	if t.server == serverOutpost {
+		err = t.rig.StartOutpost(ctx, t.outpost)
+	} else {
+		err = t.rig.StartDoorstep(ctx, rig.DoorstepOptions{
+			Program: t.program, Workers: t.workers, Delay: t.delay, TrustedPEM: t.receiver.certificatePEM, Environment: t.environment,
+		})
+	}
+	t.client = newClient(t.rig.URL, t.rig.Key)
+	t.doorstep = doorstep{client: t.client, workload: t.workload, eventType: rig.EventType}
+	t.driver = t.doorstep
+	if t.server == serverOutpost {
+		t.driver = outpost{client: t.client, bodyBytes: t.bodyBytes}
+	}
+	return err
+}
+
+// addOrgs creates organisations from 0 with their endpoints, of which those of the first few are faulty.
+func (t *trial) addOrgs(ctx context.Context, orgs, faultyOrgs int) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for org := range orgs {
+		group.Go(func() error {
+			err := t.driver.addOrg(groupCtx, org)
+			for e := 0; e < t.endpoints && err == nil; e++ {
+				err = t.driver.addEndpoint(groupCtx, org, t.receiver.url(org*t.endpoints+e, org < faultyOrgs))
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("set up: %w", err)
+	}
+	return t.ready(ctx)
+}
+
+// ready lets the work caused by setting up finish.
+func (t *trial) ready(ctx context.Context) error {
+	sleep(ctx, 2*time.Second)
+	if t.profileDir == "" {
+		return ctx.Err()
+	}
+	return t.rig.StartProfile(ctx)
+}
+
+func (t *trial) saveProfile(ctx context.Context) error {
+	if t.profileDir == "" {
+		return nil
+	}
+	report, err := t.rig.Profile(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(t.profileDir, 0o750); err != nil {
+		return err
+	}
+	path := filepath.Join(t.profileDir, t.name+"-"+t.server+".txt")
+	return os.WriteFile(path, []byte(report+"\n# Log\n"+t.rig.Log(rig.Server)+"\n"), 0o600)
+}
+
+func (t *trial) stream(d driver, org func(int) int) *stream {
+	return &stream{driver: d, org: org, seqs: &t.seqs}
+}
+
+// fill publishes n events, all of which must be accepted.
+func (t *trial) fill(ctx context.Context, s *stream, n int) error {
+	s.closedLoop(ctx, n, t.batch, t.publishers)
+	if s.rejected > 0 {
+		return fmt.Errorf("%d events were rejected", s.rejected)
+	}
+	return ctx.Err()
+}
+
+// publishBoth runs the workload's burst and its paced events at the same time.
+func (t *trial) publishBoth(ctx context.Context, burst, paced *stream) {
+	var wg sync.WaitGroup
+	wg.Go(func() { burst.closedLoop(ctx, t.size, t.batch, t.publishers) })
+	wg.Go(func() { paced.openLoop(ctx, t.paced(), t.rate) })
+	wg.Wait()
+}
+
+// settleDown waits for deferred work such as batched log writes: at least -settle,
+// then until the stack uses under 15% of a core, for a minute at most.
+func (t *trial) settleDown(ctx context.Context) {
+	if t.settle == 0 {
+		return
+	}
+	sleep(ctx, t.settle)
+	await(ctx, time.Now().Add(time.Minute), 0, func() bool {
+		before := t.rig.CPU().Total()
+		sleep(ctx, time.Second)
+		return t.rig.CPU().Total()-before < 0.15
+	})
+}
+
+// An outcome is what became of a stream's events. A percentile is null if it falls on a delivery that never arrived.
+type outcome struct {
+	Accepted  int      `json:"accepted"`
+	Rejected  int      `json:"rejected"`
+	Delivered int      `json:"delivered"`
+	Lost      int      `json:"lost"`
+	P50       *float64 `json:"p50_ms"`
+	P99       *float64 `json:"p99_ms"`
+	Max       *float64 `json:"max_ms"`
+}
+
+// collect waits for a stream's deliveries.
+func (t *trial) collect(ctx context.Context, s *stream) outcome {
+	expected := len(s.accepted) * t.endpoints
+	await(ctx, s.last.Add(t.wait), 500*time.Millisecond, func() bool { return len(t.receiver.latencies(s.accepted)) >= expected })
+	got := t.receiver.latencies(s.accepted)
+	if t.rate > 0 { // each paced event has -wait from its own send
+		got = slices.DeleteFunc(got, func(d time.Duration) bool { return d > t.wait })
+	}
+	slices.Sort(got)
+	return outcome{
+		Accepted: len(s.accepted), Rejected: s.rejected, Delivered: len(got), Lost: expected - len(got),
+		P50: percentile(got, expected, 0.50), P99: percentile(got, expected, 0.99), Max: percentile(got, expected, 1),
+	}
+}
+
+func (o outcome) check() error {
+	if o.Rejected > 0 || o.Lost > 0 {
+		return fmt.Errorf("%d events were rejected and %d deliveries did not arrive", o.Rejected, o.Lost)
+	}
+	return nil
+}
+
+// percentile ranks the deliveries that never arrived behind all that did.
+func percentile(sorted []time.Duration, expected int, p float64) *float64 {
+	if i := int(math.Ceil(p*float64(expected))) - 1; i >= 0 && i < len(sorted) {
+		return new(milliseconds(sorted[i]))
+	}
+	return nil
+}
+
+func milliseconds(d time.Duration) float64 { return round(d.Seconds() * 1000) }
+
+// secondsBetween is 0 if the end never came.
+func secondsBetween(start, end time.Time) float64 { return round(max(0, end.Sub(start).Seconds())) }
+
+func round(x float64) float64 { return math.Round(x*100) / 100 }
+
+// ratio is 0 where there is nothing to divide by, since JSON has no infinity.
+func ratio(a, b float64) float64 {
+	if b <= 0 {
+		return 0
+	}
+	return round(a / b)
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
