@@ -66,10 +66,6 @@ func setUp() error {
 	}
 	suite.dir = dir
 	suite.cleanups.add(func() error { return os.RemoveAll(dir) })
-	// Under root, Postgres runs as another user, who must be able to reach its directory.
-	if err := os.Chmod(dir, 0o711); err != nil {
-		return err
-	}
 	if err := build(ctx); err != nil {
 		return err
 	}
@@ -108,12 +104,11 @@ func raceEnabled() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// TempDir is like t.TempDir, but a Postgres that runs as another user can reach into it.
+// TempDir is like t.TempDir, but the directory lasts as long as any process of the suite.
 func TempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp(suite.dir, "dir-")
 	require.NoError(t, err)
-	require.NoError(t, os.Chmod(dir, 0o711))
 	return dir
 }
 
