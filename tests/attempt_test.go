@@ -1,10 +1,14 @@
 package tests
 
 import (
+	"encoding/pem"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -66,6 +70,21 @@ func TestFailuresWithNoAnswerSayWhy(t *testing.T) {
 	rude := h.NewReceiver(t, h.HangUp)
 	assert.NotEmpty(t, attemptOnce(t, rude.URL, "failed", 30).LastError)
 	assert.Equal(t, 1, rude.Count(), "only a reused connection is tried again")
+}
+
+func TestHTTPSToATrustedReceiver(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux does SSL_CERT_FILE set the trusted roots")
+	}
+	receiver := httptest.NewTLSServer(h.Status(http.StatusNoContent))
+	t.Cleanup(receiver.Close)
+	roots := filepath.Join(t.TempDir(), "roots.pem")
+	require.NoError(t, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: receiver.Certificate().Raw}), 0o600))
+
+	app := h.Serve(t, h.Env{"SSL_CERT_FILE": roots}).NewApp(noRetry)
+	endpoint := app.AddEndpoint(receiver.URL)
+	assert.Equal(t, http.StatusNoContent, app.WaitStatus(app.Publish("invoice.paid", `1`), "delivered").To(endpoint).LastStatusCode)
 }
 
 func TestReusedConnectionThatClosesCostsNoAttempt(t *testing.T) {

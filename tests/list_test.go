@@ -82,12 +82,14 @@ func TestEventsThatShareATimeArePagedOnceEach(t *testing.T) {
 func TestPagesOfLargeEventsEndEarly(t *testing.T) {
 	t.Parallel()
 	app := h.Shared(t).NewApp()
-	for range 7 {
+	for range 6 {
 		app.Publish("report.made", textOfSize(mebibyte))
 	}
 	for _, path := range []string{"/webhook/deliveries", "/events"} {
-		assert.Less(t, len(app.Get(path).Expect(http.StatusOK).Body), 6*mebibyte, path)
-		assert.Len(t, h.List[struct{}](app.Client, path), 7, path)
+		first := h.Get[h.Page[struct{}]](app.Client, path)
+		assert.InDelta(t, 4, len(first.Data), 1, path)
+		rest := h.Get[h.Page[struct{}]](app.Client, h.WithCursor(path, first.NextCursor))
+		assert.Len(t, rest.Data, 6-len(first.Data), path)
 	}
 }
 

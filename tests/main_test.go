@@ -4,6 +4,8 @@ package tests
 import (
 	"encoding/hex"
 	"errors"
+	"flag"
+	"log"
 	"maps"
 	"slices"
 	"testing"
@@ -16,7 +18,13 @@ import (
 	h "doorstep/tests/harness"
 )
 
-func TestMain(m *testing.M) { h.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so more run at once than there are cores. -parallel overrides it.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		log.Fatal(err)
+	}
+	h.Main(m)
+}
 
 var (
 	unthrottled = h.Ceilings(50, 0)

@@ -91,7 +91,7 @@ func TestNextAttemptFollowsPolicyAndRetryAfter(t *testing.T) {
 
 func TestReceiverThatIsDownAtFirst(t *testing.T) {
 	t.Parallel()
-	app, receiver := h.Shared(t).NewApp(h.Retries(2, 2, 2, 2)), h.NewDownReceiver(t)
+	app, receiver := h.Shared(t).NewApp(h.Retries(slices.Repeat([]int{2}, 20)...)), h.NewDownReceiver(t)
 	endpoint := app.AddEndpoint(receiver.URL)
 	id := app.Publish("invoice.paid", `1`)
 	failed := app.WaitLog(id, 1)

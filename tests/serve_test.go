@@ -113,7 +113,7 @@ func TestStopDoesNotWaitForAnUnusedConnection(t *testing.T) {
 	spare, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(server.URL, "http://"))
 	require.NoError(t, err)
 	defer spare.Close()
-	// Connections are accepted in order, so the spare has been once a later one is answered.
+	// The first call ends the client's pooled connection, so the second's is accepted after the spare.
 	server.WithHeader("Connection", "close").Get("/healthz")
 	server.Get("/healthz").Expect(http.StatusOK)
 
