@@ -106,6 +106,7 @@ func devEnvironment(environ map[string]string, keys devKeys, services *devServic
 	dev["DOORSTEP_ADMIN_KEY"] = keys.Admin
 	dev["DOORSTEP_ENCRYPTION_KEY"] = keys.Encryption
 	dev["DOORSTEP_ALLOW_NETWORKS"] = strings.TrimRight(loopbackNetworks+","+environ["DOORSTEP_ALLOW_NETWORKS"], ", ")
+	dev["DOORSTEP_LOG_LEVEL"] = cmp.Or(environ["DOORSTEP_LOG_LEVEL"], "warn") // leaves the terminal to the webhooks
 	return dev
 }
 

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPercentileCountsWhatNeverArrived(t *testing.T) {
+	t.Parallel()
+	arrived := []time.Duration{time.Millisecond, 2 * time.Millisecond, 3 * time.Millisecond}
+	assert.Equal(t, new(2.0), percentile(arrived, 4, 0.5))
+	assert.Equal(t, new(3.0), percentile(arrived, 3, 0.99))
+	assert.Nil(t, percentile(arrived, 4, 0.99))
+}
+
+func TestFlagsOverrideOnlyWhatTheyName(t *testing.T) {
+	t.Parallel()
+	s, err := chooseScenario("fanout", []string{"fanout", "-size", "7", "latency", "-env", "A=b"})
+	require.NoError(t, err)
+	assert.Equal(t, []int{7, 10, 10}, []int{s.size, s.orgs, s.endpoints})
+	assert.Equal(t, []string{"A=b"}, s.environment)
+
+	_, err = chooseScenario("fanout", []string{"-orgs", "0"})
+	require.ErrorContains(t, err, "-orgs")
+}
+
+func TestTheReceiverTellsDuplicatesFromDeliveries(t *testing.T) {
+	t.Parallel()
+	r, err := startReceiver(t.Context(), workload{hosts: 1})
+	require.NoError(t, err)
+	defer r.close()
+	for _, path := range []string{"/0", "/1", "/0"} {
+		require.True(t, r.record(payload(7, 1024), path, time.Now()))
+	}
+	assert.Len(t, r.latencies([]int{7, 8}), 2)
+	assert.Equal(t, 1, r.tally().duplicates)
+}
