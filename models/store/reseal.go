@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// resealPiece is small because recording an attempt can wait for its endpoint's lock.
+const resealPiece = 100
+
+// A Resealing is what came of encrypting endpoints again.
+type Resealing struct {
+	Changed, Current int
+	// Undecryptable are the endpoints that no key opens. They are left as they were.
+	Undecryptable []string
+}
+
+// Reseal encrypts every endpoint's secrets under the keyring's first key. It can run beside the
+// servers, and be interrupted and run again.
+func (s *Store) Reseal(ctx context.Context, keyring *models.Keyring) (total Resealing, err error) {
+	for after := int64(0); ; {
+		var endpoints []*models.Endpoint
+		var done Resealing
+		err := s.inTx(ctx, func(tx bun.Tx) error {
+			err := tx.NewSelect().Model(&endpoints).Where("pk > ? AND deleted_at IS NULL", after).
+				Order("pk").Limit(resealPiece).For("NO KEY UPDATE").Scan(ctx)
+			if err == nil {
+				done, err = reseal(ctx, tx, keyring, endpoints)
+			}
+			return err
+		})
+		if err != nil || len(endpoints) == 0 {
+			return total, err
+		}
+		total = Resealing{total.Changed + done.Changed, total.Current + done.Current, append(total.Undecryptable, done.Undecryptable...)}
+		after = endpoints[len(endpoints)-1].PK
+	}
+}
+
+func reseal(ctx context.Context, tx bun.Tx, keyring *models.Keyring, endpoints []*models.Endpoint) (done Resealing, err error) {
+	for _, e := range endpoints {
+		// A secret whose overlap is over signs nothing, and its key may be gone already.
+		if e.PreviousSecretUntil != nil && e.PreviousSecretUntil.Before(time.Now()) {
+			e.SealedPreviousSecret = nil
+		}
+		switch changed, err := keyring.Reseal(e.ID, &e.Sealed); {
+		case err != nil:
+			done.Undecryptable = append(done.Undecryptable, e.ID)
+		case !changed:
+			done.Current++
+		default:
+			done.Changed++
+			update := tx.NewUpdate().Model(e).Column("sealed_password", "sealed_headers", "sealed_secret", "sealed_previous_secret")
+			if _, err := update.WherePK().Exec(ctx); err != nil {
+				return done, err
+			}
+		}
+	}
+	return done, nil
+}
