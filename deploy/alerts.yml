@@ -1,0 +1,60 @@
+# Prometheus alert rules for one installation, scraped as the job "doorstep". docs/operations.md says what to do about each.
+# A customer who is throttled, paused or down sets off none of them.
+groups:
+  - name: doorstep
+    rules:
+      - alert: DoorstepDown
+        expr: max(up{job="doorstep"}) == 0 or absent(up{job="doorstep"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Doorstep process can be scraped. They are all down, or Postgres is.
+
+      - alert: DoorstepProcessDown
+        expr: (up{job="doorstep"} == 0 or doorstep_postgres_up == 0) and on () max(up{job="doorstep"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is down or cannot reach Postgres."
+
+      - alert: DoorstepNoWorker
+        expr: min(doorstep_worker_heartbeat_age_seconds) > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is running tasks, so retries and queued deliveries wait.
+
+      - alert: DoorstepStuck
+        expr: max(doorstep_oldest_due_seconds{waiting_for="doorstep"}) > 60
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Deliveries that no ceiling, pause or outage holds back are not being attempted.
+
+      - alert: DoorstepRedisDown
+        expr: doorstep_redis_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to Redis. Events are stored and attempts wait."
+
+      - alert: DoorstepCannotDecrypt
+        expr: sum by (instance) (rate(doorstep_attempts_total{outcome="fault"}[2m])) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} lacks the encryption key of some endpoints, whose deliveries wait."
+
+      - alert: DoorstepRequestsFailing
+        expr: sum by (status) (rate(doorstep_http_errors_total[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests keep being answered with {{ $labels.status }}."
+
+      - alert: DoorstepPoolExhausted
+        expr: rate(doorstep_pool_wait_seconds_total[5m]) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps waiting for connections of its {{ $labels.pool }} pool."
