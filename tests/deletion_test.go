@@ -65,6 +65,30 @@ func TestDeletingEndpointsNeverFailsAPublish(t *testing.T) {
 	assert.Len(t, app.Rows("status=skipped"), 100)
 }
 
+func TestPublishSurvivesADeletionHalfwayThroughIt(t *testing.T) {
+	t.Parallel()
+	server := h.Serve(t)
+	app, db := server.NewApp(), server.Deployment.Postgres()
+	endpoint := app.AddEndpoint(h.NewReceiver(t).URL)
+	// The trigger holds the publish after it has chosen its endpoints, until the lock is released.
+	execSQL(t, db, `SELECT pg_advisory_lock(1);
+		CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
+		CREATE TRIGGER hold BEFORE INSERT ON doorstep.events FOR EACH ROW EXECUTE FUNCTION hold()`)
+
+	id := h.Concurrently(t, 2, func(i int) string {
+		if i == 0 {
+			return app.Publish("invoice.paid", `1`)
+		}
+		h.Eventually(t, "the publish to be held", func() bool { return lockWaits(t, db) >= 1 })
+		app.Delete(endpoint.Path()).Expect(http.StatusNoContent)
+		h.Eventually(t, "the purge to wait or to end", func() bool { return lockWaits(t, db) >= 2 || storedRows(t, db, endpoint.ID) == 0 })
+		execSQL(t, db, "SELECT pg_advisory_unlock(1)")
+		return ""
+	})[0]
+	h.Eventually(t, "the purge", func() bool { return storedRows(t, db, endpoint.ID) == 0 })
+	assert.Equal(t, []string{id}, app.EventIDs("status=skipped"))
+}
+
 func TestIDUsedAgainInheritsNothing(t *testing.T) {
 	t.Parallel()
 	for kind, remake := range map[string]func(server *h.Server, app *h.App){

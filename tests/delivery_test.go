@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
-	"runtime"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -213,9 +213,15 @@ func TestConnectionsAreReused(t *testing.T) {
 	assert.LessOrEqual(t, receiver.Peak(), inFlight)
 	// A request that dials may be given another's connection first, which leaves a few spare.
 	assert.LessOrEqual(t, receiver.Connections(), 2*inFlight)
-	if runtime.GOOS == "linux" {
-		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", server.PID()))
-		require.NoError(t, err)
-		assert.Less(t, len(descriptors), 250)
-	}
+	assert.Less(t, gauge(t, server, "process_open_fds"), 250)
+	assert.Less(t, gauge(t, server, "go_goroutines"), 600)
+}
+
+func gauge(t *testing.T, server *h.Server, name string) int {
+	t.Helper()
+	match := regexp.MustCompile(`(?m)^` + name + ` (\d+)$`).FindSubmatch(server.Get("/metrics").Expect(http.StatusOK).Body)
+	require.NotNil(t, match, "no metric %s", name)
+	value, err := strconv.Atoi(string(match[1]))
+	require.NoError(t, err)
+	return value
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	h "doorstep/tests/harness"
 )
@@ -135,4 +137,30 @@ func TestRefusedPublishDoesNotFailThoseBesideIt(t *testing.T) {
 		return app.Post("/events", h.EventBody("a", `1`, keyed(strconv.Itoa(i)))).Expect(http.StatusAccepted)
 	})
 	assert.Len(t, app.Rows(""), 41)
+}
+
+// lockWaits counts the sessions that wait for a lock in the connection's database.
+func lockWaits(t *testing.T, db *pgx.Conn) (sessions int) {
+	t.Helper()
+	const query = "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE datname = current_database() AND NOT granted"
+	require.NoError(t, db.QueryRow(t.Context(), query).Scan(&sessions))
+	return sessions
+}
+
+func TestPublishSurvivesANewEndpointHalfwayThroughIt(t *testing.T) {
+	t.Parallel()
+	deployment, receiver := h.NewDeployment(t), h.NewReceiver(t)
+	app, db := deployment.Start(h.API).NewApp(), deployment.Postgres()
+	// The lock holds the publish after it has begun and before it chooses its endpoints.
+	execSQL(t, db, "BEGIN; LOCK TABLE doorstep.event_tags")
+	id := h.Concurrently(t, 2, func(i int) string {
+		if i == 0 {
+			return app.Publish("invoice.paid", `1`)
+		}
+		h.Eventually(t, "the publish to be held", func() bool { return lockWaits(t, db) >= 1 })
+		app.AddEndpoint(receiver.URL)
+		execSQL(t, db, "COMMIT")
+		return ""
+	})[0]
+	assert.Equal(t, id, receiver.Wait(1)[0].EventID())
 }

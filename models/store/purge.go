@@ -31,8 +31,15 @@ func purgeEndpoint(ctx context.Context, tx bun.Tx) (bool, error) {
 	if err := tx.NewRaw("SELECT pk FROM doorstep.endpoints WHERE deleted_at IS NOT NULL ORDER BY deleted_at LIMIT 1").Scan(ctx, &pks); err != nil || len(pks) == 0 {
 		return false, err
 	}
+	// A publish that began before the deletion still needs the row, and may add deliveries. Taking its
+	// lock waits for it, and the rollback lets go at once, so that no later publish waits for the purge.
+	_, err := exec(ctx, tx, []any{pks[0]}, "SAVEPOINT publishes",
+		"SELECT doorstep.lock_feeds(ARRAY[app_pk]) FROM doorstep.endpoints WHERE pk = ?0", "ROLLBACK TO publishes")
+	if err != nil {
+		return false, err
+	}
 	var events []models.EventID
-	err := tx.NewRaw(`
+	err = tx.NewRaw(`
 		(SELECT event_id FROM doorstep.backlog WHERE endpoint_pk = ?0 ORDER BY event_id LIMIT ?1)
 		UNION ALL
 		(SELECT event_id FROM doorstep.results WHERE endpoint_pk = ?0 ORDER BY status, event_id LIMIT ?1)`, pks[0], piece).Scan(ctx, &events)

@@ -178,6 +178,7 @@ DECLARE
     earlier uuid[];
     refused integer[] := '{}';
     request integer;
+    made    record;
 BEGIN
     PERFORM doorstep.lock_feeds(app_pks);
     -- What was committed from SQL just before keeps its place in the feed.
@@ -211,10 +212,13 @@ BEGIN
         END IF;
     END IF;
 
+    -- Routes are read by a later statement, which sees an endpoint created while this one began.
+    SELECT array_agg(s.n) AS ns, array_agg(s.endpoint_pk) AS endpoint_pks, array_agg(s.leased) AS leased INTO made
+    FROM doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines, test_endpoint, true, offer) s;
     RETURN QUERY
     SELECT NULL::text, NULL::uuid, d.ns, d.waiting, (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = d.endpoint_pk)
     FROM (
         SELECT s.endpoint_pk, array_agg(s.n) FILTER (WHERE s.leased) AS ns, NOT bool_and(s.leased) AS waiting
-        FROM doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines, test_endpoint, true, offer) s
+        FROM unnest(made.ns, made.endpoint_pks, made.leased) s (n, endpoint_pk, leased)
         GROUP BY s.endpoint_pk) d;
 END $$;
