@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"doorstep/models"
+	"doorstep/sdk/doorstep"
+)
+
+func endpointsCommand() *cobra.Command {
+	return group("endpoints", "List, add and test endpoints", endpointsListCommand(), endpointsAddCommand(), endpointsTestCommand())
+}
+
+func endpointsListCommand() *cobra.Command {
+	params := doorstep.ListEndpointsParams{Limit: models.MaxPageSize}
+	cmd := connected(&cobra.Command{
+		Use:     "list",
+		Short:   "List an app's endpoints",
+		Example: "  doorstep endpoints list --app acme",
+		Args:    cobra.NoArgs,
+	}, func(cmd *cobra.Command, s *session, _ []string) error {
+		return printList(s, s.AllEndpoints(cmd.Context(), s.app, params), 0,
+			[]any{"ID", "ENVIRONMENT", "STATUS", "FAILING SINCE", "TYPES", "URL"},
+			func(e doorstep.Endpoint) []any {
+				return []any{e.ID, e.Environment, e.Status, orDash(e.FailingSince), strings.Join(e.EventTypes, ","), e.URL}
+			})
+	})
+	environmentFlag(cmd, &params.Environment, "only this environment")
+	return cmd
+}
+
+func endpointsAddCommand() *cobra.Command {
+	endpoint := doorstep.NewEndpoint{Headers: map[string]string{}}
+	var headers []string
+	cmd := connected(&cobra.Command{
+		Use:   "add URL",
+		Short: "Add an endpoint and print its secret",
+		Example: `  doorstep endpoints add --app acme https://example.com/webhooks
+  doorstep endpoints add --app acme https://example.com/billing --type 'invoice.*' --header 'Authorization: Bearer abc'`,
+		Args: oneArg("URL"),
+	}, func(cmd *cobra.Command, s *session, args []string) error {
+		endpoint.URL = args[0]
+		for _, header := range headers {
+			name, value, ok := strings.Cut(header, ":")
+			if !ok {
+				return Usagef("--header must be written 'Name: value'")
+			}
+			endpoint.Headers[name] = value
+		}
+		created, err := s.CreateEndpoint(cmd.Context(), s.app, endpoint)
+		if err != nil {
+			return err
+		}
+		if s.json {
+			return s.printJSON(created)
+		}
+		defer s.note("The secret is shown this once.")
+		t := newTable(s.out)
+		t.row("Endpoint", created.ID)
+		t.row("URL", created.URL)
+		t.row("Secret", created.Secret)
+		return t.Flush()
+	})
+	environmentFlag(cmd, &endpoint.Environment, "its environment (default live)")
+	cmd.Flags().StringSliceVar(&endpoint.EventTypes, "type", nil, "a type or a prefix such as 'invoice.*' that it takes; repeatable (default all)")
+	cmd.Flags().StringArrayVar(&headers, "header", nil, "a header to send, as 'Name: value'; repeatable")
+	cmd.Flags().StringVar(&endpoint.Description, "description", "", "what it is for")
+	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
+	return cmd
+}
+
+func endpointsTestCommand() *cobra.Command {
+	return connected(&cobra.Command{
+		Use:     "test [ENDPOINT_ID]",
+		Short:   "Send a test event, and exit with 1 if it fails",
+		Long:    "Sends a signed webhook.test event to an endpoint, or else to the app's first, and exits with 1 if it fails.",
+		Example: "  doorstep endpoints test --app acme ep_k3v7q2m5x4t6w2y7b3c5dz",
+		Args:    cobra.MaximumNArgs(1),
+	}, func(cmd *cobra.Command, s *session, args []string) (err error) {
+		var result *doorstep.TestResult
+		if len(args) == 1 {
+			result, err = s.TestEndpoint(cmd.Context(), s.app, args[0])
+		} else {
+			result, err = s.TestApp(cmd.Context(), s.app, doorstep.TestAppParams{})
+		}
+		if err != nil {
+			return err
+		}
+		err = s.result(result, "%s  %s in %d ms", result.EventID, describeAnswer(result.StatusCode, result.Error), result.DurationMS)
+		if err == nil && !result.OK {
+			return errors.New("the test failed; `doorstep events show` with that id has the receiver's answer")
+		}
+		return err
+	})
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"doorstep/models"
+	"doorstep/sdk/doorstep"
+)
+
+func eventsCommand() *cobra.Command {
+	return group("events", "Find events, read their logs and send them again", eventsListCommand(), eventsShowCommand(), eventsRetryCommand())
+}
+
+func eventsListCommand() *cobra.Command {
+	var filter doorstep.ListDeliveriesParams
+	var limit uint32
+	cmd := connected(&cobra.Command{
+		Use:   "list",
+		Short: "List events, newest first",
+		Example: `  doorstep events list --app acme --status failed --since 2h
+  doorstep events list --app acme --tag invoice:4711 --json`,
+		Args: cobra.NoArgs,
+	}, func(cmd *cobra.Command, s *session, _ []string) error {
+		if filter.Limit = models.MaxPageSize; limit > 0 {
+			filter.Limit = min(int(limit)+1, models.MaxPageSize) // one more shows whether there are more
+		}
+		return printList(s, s.AllDeliveries(cmd.Context(), s.app, filter), int(limit),
+			[]any{"ID", "CREATED", "ENVIRONMENT", "TYPE", "STATUS", "DELIVERIES"},
+			func(row doorstep.EventRow) []any {
+				return []any{row.EventID, row.CreatedAt, row.Environment, row.Type, row.Status, len(row.Deliveries)}
+			})
+	})
+	choiceFlag(cmd, &filter.Status, "status", "only events with such a delivery", "pending", "delivered", "failed", "skipped")
+	environmentFlag(cmd, &filter.Environment, "only this environment")
+	cmd.Flags().StringVar(&filter.Type, "type", "", "only this type, or a prefix such as 'invoice.*'")
+	cmd.Flags().StringVar(&filter.Tag, "tag", "", "only events with this tag")
+	cmd.Flags().StringVar(&filter.EndpointID, "endpoint", "", "only events with a delivery to this endpoint")
+	momentFlag(cmd, &filter.Since, "since", "from this time")
+	momentFlag(cmd, &filter.Until, "until", "before this time")
+	cmd.Flags().Uint32Var(&limit, "limit", models.DefaultPageSize, "the most events to list; 0 for all")
+	return cmd
+}
+
+func eventsShowCommand() *cobra.Command {
+	return connected(&cobra.Command{
+		Use:     "show EVENT_ID",
+		Short:   "Show an event's body and the log of each delivery",
+		Example: "  doorstep events show --app acme evt_01a2d963a072787bb69e2a2c13ac80a4",
+		Args:    oneArg("event id"),
+	}, func(cmd *cobra.Command, s *session, args []string) error {
+		row, err := s.GetEvent(cmd.Context(), s.app, args[0])
+		if err != nil {
+			return err
+		}
+		if s.json {
+			return s.printJSON(row)
+		}
+		t := newTable(s.out)
+		t.row("Event", row.EventID)
+		t.row("Type", row.Type)
+		t.row("Environment", row.Environment)
+		t.row("Created", row.CreatedAt)
+		t.row("Status", row.Status)
+		if len(row.Tags) > 0 {
+			t.row("Tags", strings.Join(row.Tags, ", "))
+		}
+		t.row("Body", row.Body)
+		for _, delivery := range row.Deliveries {
+			showDelivery(t, delivery)
+		}
+		if len(row.Deliveries) == 0 {
+			t.row()
+			t.row("No endpoint took it.")
+		}
+		return t.Flush()
+	})
+}
+
+func showDelivery(t table, d doorstep.Delivery) {
+	t.row()
+	t.row(fmt.Sprintf("To %s: %s, after %s", d.EndpointID, d.Status, count(d.Attempts, "attempt", "attempts")))
+	for _, entry := range d.Log {
+		details := describeAnswer(entry.StatusCode, entry.Error)
+		if entry.DurationMS != nil {
+			details += fmt.Sprintf(" in %d ms", *entry.DurationMS)
+		}
+		for _, extra := range []*string{entry.Reason, entry.Response} {
+			if extra != nil && *extra != "" {
+				details += "  " + *extra
+			}
+		}
+		t.row("", entry.At, entry.Outcome, strings.TrimSpace(details))
+	}
+	if d.NextAttemptAt != nil {
+		t.row("", *d.NextAttemptAt, "next attempt")
+	}
+}
+
+func describeAnswer(status *int, failure *string) string {
+	switch {
+	case status != nil:
+		return fmt.Sprint("HTTP ", *status)
+	case failure != nil:
+		return *failure
+	}
+	return ""
+}
+
+func eventsRetryCommand() *cobra.Command {
+	var params doorstep.SendAgainParams
+	cmd := connected(&cobra.Command{
+		Use:   "retry EVENT_ID...",
+		Short: "Send events again",
+		Long:  "Sends events again, whatever their status. Attempts restart from 0, and the log is kept.",
+		Example: `  doorstep events retry --app acme evt_01a2d963a072787bb69e2a2c13ac80a4
+  doorstep events retry --app acme --endpoint ep_k3v7q2m5x4t6w2y7b3c5dz evt_01a2d963a072787bb69e2a2c13ac80a4`,
+		Args: cobra.MinimumNArgs(1),
+	}, func(cmd *cobra.Command, s *session, ids []string) error {
+		if cmd.Flags().Changed("endpoint") && params.EndpointID == "" {
+			return Usagef("--endpoint is empty; leave it out to send to every endpoint")
+		}
+		for _, id := range ids {
+			resent, err := s.SendAgain(cmd.Context(), s.app, id, params)
+			if err != nil {
+				return fmt.Errorf("%s: %w", id, err)
+			}
+			if err := s.result(resent, "%s is on its way again.", resent.EventID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&params.EndpointID, "endpoint", "", "send to this endpoint only")
+	return cmd
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"doorstep/sdk/doorstep"
+)
+
+// patientRetries carries a long command over about half a minute without its server.
+const patientRetries = 8
+
+func sendCommand() *cobra.Command {
+	var event doorstep.NewEvent
+	var data, name string
+	cmd := connected(&cobra.Command{
+		Use:   "send [FILE]",
+		Short: "Publish one event, or a file of them",
+		Long: `Publishes the event that --type and --data give, or those in a file or on standard input: JSON lines or a JSON
+array, each event as the API takes it. They go in order, and it stops at the first bad line.
+
+After an interruption, or after mending a bad line, run it again: an event is not published twice while the input's
+name and the events up to it are the same. To publish the same input anew, give it another --name.`,
+		Example: `  doorstep send --app acme --type invoice.paid --data '{"total": 42}'
+  doorstep send --app acme events.jsonl
+  ./export-events | doorstep send --app acme --name 2027-01-02`,
+		Args: cobra.MaximumNArgs(1),
+	}, func(cmd *cobra.Command, s *session, args []string) error {
+		if given := cmd.Flags().Changed; given("type") || given("data") || given("idempotency-key") {
+			if !given("type") || !given("data") || given("name") || len(args) > 0 {
+				return Usagef("give --type and --data for one event, or else a file of events")
+			}
+			event.Data = []byte(data)
+			return s.sendOne(cmd.Context(), event)
+		}
+		source, size := cmd.InOrStdin(), int64(-1)
+		if len(args) == 0 && isTerminal(source) {
+			return Usagef("give --type and --data for one event, or a file of events, or pipe them in")
+		}
+		if len(args) == 1 && args[0] != "-" {
+			file, info, err := openFile(args[0])
+			if err != nil {
+				return Usagef("%w", err)
+			}
+			defer file.Close()
+			if source = file; info.Mode().IsRegular() {
+				size, name = info.Size(), cmp.Or(name, filepath.Base(args[0]))
+			}
+		}
+		return s.sendAll(cmd.Context(), &load{input: newInput(source), name: name, defaults: event}, size)
+	})
+	cmd.Flags().StringVar(&event.Type, "type", "", "the type of one event")
+	cmd.Flags().StringVar(&data, "data", "", "its data, as JSON")
+	cmd.Flags().StringVar(&event.IdempotencyKey, "idempotency-key", "", "its idempotency key")
+	cmd.Flags().StringArrayVar(&event.Tags, "tag", nil, "a tag for events that have none; repeatable")
+	environmentFlag(cmd, &event.Environment, "the environment of events that name none (default live)")
+	cmd.Flags().StringVar(&name, "name", "", "what tells this input from others that start alike (default the file's name)")
+	return cmd
+}
+
+func openFile(path string) (*os.File, os.FileInfo, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is a directory", path)
+	}
+	file, err := os.Open(filepath.Clean(path))
+	return file, info, err
+}
+
+func (s *session) sendOne(ctx context.Context, event doorstep.NewEvent) error {
+	if !json.Valid(event.Data) {
+		return Usagef(`--data must be JSON, such as '{"total": 42}' or '"some text"'`)
+	}
+	id, err := s.Publish(ctx, s.app, event)
+	if err != nil {
+		return err
+	}
+	return s.result(doorstep.Accepted{ID: id}, "%s", id)
+}
+
+func (s *session) sendAll(ctx context.Context, l *load, size int64) error {
+	start := time.Now()
+	sent, err := s.publishBatches(ctx, l, size)
+	summary := struct {
+		Published int `json:"published"`
+	}{sent}
+	if err == nil {
+		if sent > 0 && !s.json {
+			defer s.note("Any that an earlier run published were not repeated. To publish them anew, give another --name.")
+		}
+		return s.result(summary, "Published %s in %s.", count(sent, "event", "events"), time.Since(start).Round(time.Millisecond))
+	}
+	if s.json {
+		_ = s.printJSON(summary) // err matters more
+	}
+	if sent > 0 {
+		return fmt.Errorf("%w\nStopped after %s. Running it again will not repeat them", err, count(sent, "event", "events"))
+	}
+	return err
+}
+
+// publishBatches sends one batch at a time, which keeps the events in order, while the next is being read.
+func (s *session) publishBatches(ctx context.Context, l *load, size int64) (sent int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	bar, done := s.progress(size)
+	defer done()
+	for b := range l.batches(ctx) {
+		if len(b.events) > 0 {
+			if _, err := s.PublishBatch(ctx, s.app, b.events); err != nil {
+				return sent, b.explain(err)
+			}
+			sent, s.MaxRetries = sent+len(b.events), patientRetries
+			bar.Describe(count(sent, "event", "events"))
+			_ = bar.Set64(b.bytesRead) // a file may grow past the bar's end
+		}
+		if b.end == io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
+			return sent, nil
+		} else if b.end != nil {
+			return sent, b.end
+		}
+	}
+	return sent, ctx.Err()
+}

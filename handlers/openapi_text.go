@@ -1,0 +1,157 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// The words and examples of the OpenAPI document.
+
+const (
+	exampleTime       = "2027-01-02T10:00:00Z"
+	exampleEventID    = "evt_01a2d963a072787bb69e2a2c13ac80a4"
+	exampleEndpointID = "ep_k3v7q2m5x4t6w2y7b3c5dz"
+	exampleBody       = `{"id":"` + exampleEventID + `","type":"invoice.paid","timestamp":"2027-01-02T10:00:00.000Z","app_id":"acme","environment":"live","data":{"total":42}}`
+)
+
+var tags = []*huma.Tag{
+	{Name: "Events", Description: "Publishing, and reading events back"},
+	{Name: "Endpoints", Description: "Where an app's webhooks go"},
+	{Name: "Deliveries", Description: "What became of each event, and sending it again"},
+	{Name: "Organisations", Description: "Your customers, with their schedules and ceilings"},
+	{Name: "Apps", Description: "Sets of endpoints and events within an organisation"},
+	{Name: "Keys", Description: "Who may call the API"},
+	{Name: "Event types", Description: "The catalogue that customers choose from"},
+}
+
+var operationNotes = map[string]string{
+	"publish": "202 means that the event is committed, with a delivery for each active endpoint whose filter takes it. " +
+		"After a 503 or a lost connection, publish it again with the same idempotency key.",
+	"publishBatch": "The body can be up to 8 MiB. The ids come back in order, and an error names its item, as in `events[3]`.",
+	"listEvents": "The Events API. Store `next_cursor` after handling a page, and send it with the same filters. " +
+		"A transaction that commits late is neither missed nor waited for.",
+	"eraseEvent":     "Its idempotency key is freed with it.",
+	"listDeliveries": "A row for each event. To read a delivery's log, read its event.",
+	"sendAgain": "It works in any status: attempts restart from 0 and the log is kept. Without `endpoint_id`, every delivery of the event " +
+		"goes again; if it had none, it goes to the active endpoints whose filter takes it now.",
+	"testApp":        "As for a test of one endpoint. A receiver's failure is a 200 whose `ok` is false.",
+	"testEndpoint":   "Sends a signed `webhook.test` event now, whatever the endpoint's filter or status. A receiver's failure is a 200 whose `ok` is false, and is retried. An app gets 20 tests a minute.",
+	"recover":        "Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. It repeats nothing that is delivered or pending.",
+	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
+	"rotateSecret":   "During the overlap, each request is signed with both the new secret and the one before it.",
+	"updateOrg":      "A field that is left out stays as it is.",
+	"createKey":      "Only its hash is stored.",
+	"putEventType":   "Publishing does not need an entry.",
+}
+
+var parameterNotes = map[string]string{
+	"org":         "The organisation's id.",
+	"app":         "The app's id.",
+	"eid":         "The endpoint's id.",
+	"event_id":    "The event's id.",
+	"id":          "The id that it was given on creation.",
+	"type":        "The event type.",
+	"environment": "Only this environment.",
+	"endpoint_id": "Events with a delivery to this endpoint.",
+	"tag":         "Events that were published with this tag.",
+}
+
+var schemaNotes = map[string]string{
+	"Accepted":       "An event that is committed.",
+	"AcceptedBatch":  "A batch's events, in order.",
+	"App":            "A set of endpoints and events within an organisation.",
+	"AppChange":      "Some fields of an app.",
+	"Batch":          "Events to publish, all or none.",
+	"Delivery":       "One event on its way to one endpoint.",
+	"DeliveryStatus": "The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.",
+	"Endpoint":       "Where a customer receives webhooks.",
+	"EndpointChange": "Some fields of an endpoint.",
+	"EndpointStatus": "Whether an endpoint gets deliveries: disabled is by a person, auto_disabled after days of failure.",
+	"Environment":    "One of an app's two sides, which never mix.",
+	"Event":          "The body of a webhook: the same bytes for every endpoint, retry and replay.",
+	"EventPage":      "Part of the Events API.",
+	"EventRow":       "An event with its deliveries.",
+	"EventType":      "An entry of the catalogue.",
+	"EventTypeInfo":  "What the catalogue says of a type.",
+	"Key":            "A credential for the API.",
+	"Limits":         "An organisation's ceilings, across all processes.",
+	"LimitsChange":   "Some of an organisation's ceilings.",
+	"LogEntry":       "An attempt or a wait.",
+	"NewApp":         "An app to create.",
+	"NewEndpoint":    "An endpoint to create.",
+	"NewEvent":       "An event to publish.",
+	"NewKey":         "A key to create.",
+	"NewOrg":         "An organisation to create.",
+	"Notification":   "News of an endpoint's health, which is also mailed to the organisation's admins.",
+	"Org":            "One customer of your product.",
+	"OrgChange":      "Some fields of an organisation.",
+	"Period":         "The time that a recovery covers, by when its events were created.",
+	"Problem":        "An error, as RFC 9457 lays it out.",
+	"Recovery":       "The sending of all that an endpoint missed in a period.",
+	"Resent":         "An event that is on its way again.",
+	"RetrySchedule":  "The waits between attempts, and the timeout of each.",
+	"Role":           "What a key may do.",
+	"Rotation":       "The replacement of an endpoint's secret.",
+	"Secret":         "What an endpoint's webhooks are signed with.",
+	"TestResult":     "How the receiver answered a test.",
+	"Usage":          "How much of its ceilings an organisation is using.",
+}
+
+// requestExamples are by operation. Each can be sent as it is.
+var requestExamples = map[string]string{
+	"publish":        `{"type":"invoice.paid","data":{"total":42},"tags":["invoice:4711"]}`,
+	"publishBatch":   `{"events":[{"type":"invoice.created","data":{"id":1}},{"type":"invoice.created","data":{"id":2}}]}`,
+	"createEndpoint": `{"url":"https://example.com/webhooks","event_types":["invoice.*"]}`,
+	"updateEndpoint": `{"status":"active"}`,
+	"rotateSecret":   `{"overlap_seconds":3600}`,
+	"recover":        `{"since":"2026-01-02T10:00:00Z"}`,
+	"createOrg":      `{"id":"acme","name":"Acme Ltd","admin_emails":["ops@example.com"]}`,
+	"updateOrg":      `{"retry":{"preset":"brief"},"limits":{"max_in_flight":10}}`,
+	"createApp":      `{"id":"acme-shop","name":"Acme Shop"}`,
+	"updateApp":      `{"name":"Acme Shop"}`,
+	"createKey":      `{"name":"billing service","role":"publisher"}`,
+	"putEventType":   `{"description":"An invoice was paid in full.","example":{"total":42}}`,
+}
+
+// fieldExamples are by a field's name, or by Schema.field.
+var fieldExamples = map[string]any{
+	"Accepted.id": exampleEventID, "Event.id": exampleEventID, "event_id": exampleEventID,
+	"Endpoint.id": exampleEndpointID, "endpoint_id": exampleEndpointID, "eid": exampleEndpointID,
+	"Key.id": "key_m5x4t6w2y7b3c5dzk3v7q2", "Key.name": "billing service", "Key.key": "dsk_…",
+	"Recovery.id": "rec_t6w2y7b3c5dzk3v7q2m5x4", "EventRow.body": exampleBody,
+	"Endpoint.headers": map[string]string{"Authorization": "********"}, "headers": map[string]string{"Authorization": "Bearer …"},
+	"app_id": "acme", "type": "invoice.paid", "tags": []string{"invoice:4711"}, "admin_emails": []string{"ops@example.com"},
+	"url": "https://example.com/webhooks", "secret": "whsec_…", "description": "Billing",
+	"max_endpoints": 100, "per_minute": 240, "max_in_flight": 3, "timeout_seconds": 10,
+	"attempts": 1, "attempt": 1, "status_code": 200, "last_status_code": 200, "duration_ms": 84,
+}
+
+// refusals are the API's error codes. only lists the operations that give one, if not all that have its status do.
+var refusals = []struct {
+	status             int
+	code, detail, only string
+}{
+	{http.StatusBadRequest, "invalid_json", "the body is not valid JSON at byte 22: it ends too soon", ""},
+	{http.StatusBadRequest, "bad_request", "the body ends early, or is not the gzip or chunks that its headers say", ""},
+	{http.StatusUnauthorized, "unauthorized", "send a valid key in the header Authorization: Bearer <key>", ""},
+	{http.StatusForbidden, "forbidden", "a key of the role feed may not publish", ""},
+	{http.StatusNotFound, "not_found", `there is no app "acme"`, ""},
+	{http.StatusConflict, "already_exists", "that id is taken", "createOrg createApp"},
+	{http.StatusConflict, "endpoint_limit", "the organisation has reached its limit of 100 endpoints", "createEndpoint"},
+	{http.StatusConflict, "idempotency_conflict", "this idempotency_key was used for an event with another type or data", "publish publishBatch"},
+	{http.StatusConflict, "environment_mismatch", "the endpoint is not in the event's environment", "sendAgain"},
+	{http.StatusConflict, "no_webhook", "there is no endpoint to send it to", "sendAgain testApp"},
+	{http.StatusConflict, "endpoint_disabled", "the endpoint is off; set its status to active first", "recover"},
+	{http.StatusConflict, "paused", "deliveries to this organisation are paused, and so are tests", "testApp testEndpoint"},
+	{http.StatusConflict, "not_sent", "the endpoint was deleted or its organisation paused during the test", "testApp testEndpoint"},
+	{http.StatusRequestEntityTooLarge, "too_large", "the request is too large: the limit for data is 1 MiB (1048576 bytes)", ""},
+	{http.StatusUnprocessableEntity, "validation_failed", "environment must be live or test", ""},
+	{http.StatusUnprocessableEntity, "invalid_cursor", "cursor is not one that this list returned; pass next_cursor unchanged",
+		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes"},
+	{http.StatusTooManyRequests, "rate_limited", "an app gets 20 tests a minute; try again shortly", ""},
+	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
+	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},
+	{http.StatusServiceUnavailable, "overloaded", "too many large requests are in progress; try again shortly", "publish publishBatch"},
+	{http.StatusServiceUnavailable, "busy", "an open transaction holds this idempotency_key; nothing was stored, so try again", "publish publishBatch"},
+}

@@ -1,0 +1,33 @@
+overlay: 1.0.0
+info:
+  title: Go's view of the API
+  version: "1"
+actions:
+  - description: The webhook package is for receivers, and Error stands for every refusal.
+    target: $.webhooks
+    remove: true
+  - target: $.paths.*.*.responses['400','401','403','404','409','413','422','429','500','503']
+    remove: true
+  - target: $.components.responses
+    remove: true
+  - description: In a change, an empty value differs from none.
+    target: $.components.schemas['AppChange','EndpointChange','OrgChange','Rotation','NewEvent'].properties['name','description','paused','overlap_seconds','inline','retry']
+    update:
+      x-go-type-skip-optional-pointer: false
+  - target: $.components.schemas['EndpointChange','OrgChange','RetrySchedule'].properties['event_types','headers','admin_emails','delays_seconds']
+    update:
+      x-omitempty: false
+      x-omitzero: true
+  - description: What can be null is a pointer.
+    target: $.components.schemas.*.properties[?(@.type[1] == 'null')]
+    update:
+      x-go-type-skip-optional-pointer: false
+  - target: $.components.schemas.Org.properties.usage
+    update:
+      x-go-type-skip-optional-pointer: false
+  - description: A ceiling can be left alone, set, or returned to the default.
+    target: $.components.schemas.LimitsChange.properties.*
+    update:
+      type: integer
+      x-go-type: Limit
+      x-go-type-skip-optional-pointer: true

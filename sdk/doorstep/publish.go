@@ -1,0 +1,97 @@
+package doorstep
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+var errNotAccepted = errors.New("the server's answer does not name the events; check that its URL is Doorstep's")
+
+// Publish stores an event and returns its id. Its Data is delivered byte for byte.
+//
+// An event with no IdempotencyKey gets a random one, so that the client's own retries make no duplicate.
+// Give a key of your own for that to hold across your restarts too.
+func (c *Client) Publish(ctx context.Context, app string, event NewEvent) (id string, err error) {
+	r := newRequest(http.MethodPost, "/v1/apps/{app}/events", app)
+	event.IdempotencyKey, r.repeatable = cmp.Or(event.IdempotencyKey, rand.Text()), true
+	if r.body, err = appendEvent(nil, event); err != nil {
+		return "", err
+	}
+	accepted, err := fetch[Accepted](ctx, c, r)
+	if err != nil {
+		return "", err
+	}
+	if accepted.ID == "" {
+		return "", errNotAccepted
+	}
+	return accepted.ID, nil
+}
+
+// PublishBatch stores up to 1,000 events, all or none, and returns their ids in order. It is retried as safely as Publish.
+func (c *Client) PublishBatch(ctx context.Context, app string, events []NewEvent) (ids []string, err error) {
+	r := newRequest(http.MethodPost, "/v1/apps/{app}/events/batch", app)
+	r.idempotencyKey, r.repeatable = rand.Text(), true
+	size := 0
+	for _, event := range events {
+		size += len(event.Data) + len(event.Type) + len(event.IdempotencyKey) + 64
+	}
+	r.body = append(make([]byte, 0, size), `{"events":[`...)
+	for i, event := range events {
+		if i > 0 {
+			r.body = append(r.body, ',')
+		}
+		if r.body, err = appendEvent(r.body, event); err != nil {
+			return nil, fmt.Errorf("events[%d]: %w", i, err)
+		}
+	}
+	r.body = append(r.body, "]}"...)
+	accepted, err := fetch[AcceptedBatch](ctx, c, r)
+	if err != nil {
+		return nil, err
+	}
+	if len(accepted.Data) != len(events) {
+		return nil, errNotAccepted
+	}
+	for _, event := range accepted.Data {
+		ids = append(ids, event.ID)
+	}
+	return ids, nil
+}
+
+// appendEvent writes data itself, because encoding/json would drop its white space and escape its HTML.
+func appendEvent(body []byte, event NewEvent) ([]byte, error) {
+	if !json.Valid(event.Data) {
+		return nil, errors.New("data must be one JSON value")
+	}
+	fields, err := json.Marshal(struct {
+		NewEvent
+		Data *struct{} `json:"data,omitempty"` // hides the event's
+	}{NewEvent: event})
+	if err != nil {
+		return nil, err
+	}
+	body = append(append(body, `{"data":`...), event.Data...)
+	return append(append(body, ','), fields[1:]...), nil
+}
+
+// PublishTx publishes inside a transaction of your own, on a database that Doorstep shares: the event exists if, and
+// only if, the transaction commits. queryRow is the transaction's method: tx.QueryRowContext of database/sql, or
+// tx.QueryRow of pgx. The database role needs a grant on doorstep.publish.
+func PublishTx[Row interface{ Scan(...any) error }](
+	ctx context.Context, queryRow func(context.Context, string, ...any) Row, app string, event NewEvent,
+) (id string, err error) {
+	// database/sql has no arrays, so the tags go as JSON.
+	tags, err := json.Marshal(append([]string{}, event.Tags...))
+	if err != nil {
+		return "", err
+	}
+	err = queryRow(ctx, `SELECT doorstep.publish(app => $1::text, type => $2::text, data => $3::text, environment => nullif($4::text, ''),
+		idempotency_key => $5::text, tags => ARRAY(SELECT json_array_elements_text($6::text::json)))`,
+		app, event.Type, string(event.Data), string(event.Environment), event.IdempotencyKey, string(tags)).Scan(&id)
+	return id, err
+}
