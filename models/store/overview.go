@@ -1,0 +1,83 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// walkIndexes runs queries that are written to read a little of an index, whatever the statistics say.
+func (s *Store) walkIndexes(ctx context.Context, run func(tx bun.Tx) error) error {
+	return s.inTx(ctx, func(tx bun.Tx) error {
+		if _, err := tx.ExecContext(ctx, "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"); err != nil {
+			return err
+		}
+		return run(tx)
+	})
+}
+
+// Overview returns what needs attention, with up to most items in each list.
+func (s *Store) Overview(ctx context.Context, most int) (*models.Overview, error) {
+	o := &models.Overview{}
+	var oldest []*models.OldestPending
+	err := s.walkIndexes(ctx, func(tx bun.Tx) error {
+		return cmp.Or(
+			tx.NewRaw(`
+				SELECT CASE WHEN count(*) > ?0 THEN greatest(count(*), pg_stat_get_live_tuples('doorstep.backlog'::regclass)) ELSE count(*) END
+				FROM (SELECT FROM doorstep.backlog LIMIT ?0 + 1) b`, models.CountCap).Scan(ctx, &o.Backlog),
+			tx.NewRaw(`
+				SELECT b.event_id, (SELECT id FROM doorstep.apps WHERE pk = e.app_pk) AS app_id
+				FROM (SELECT event_id, endpoint_pk FROM doorstep.backlog ORDER BY event_id LIMIT ?) b,
+					LATERAL (SELECT app_pk FROM doorstep.endpoints WHERE pk = b.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
+				ORDER BY b.event_id LIMIT 1`, models.CountCap).Scan(ctx, &oldest),
+			tx.NewRaw(`
+				SELECT f.*, a.id AS app_id, a.name AS app_name FROM (
+					SELECT e.* FROM doorstep.watchlist w, LATERAL (
+						SELECT id, url, app_pk, environment, failing_since, probe_at IS NOT NULL AS held FROM doorstep.endpoints
+						WHERE pk = w.endpoint_pk AND failing_since IS NOT NULL AND status = 'active' AND deleted_at IS NULL OFFSET 0) e
+					WHERE w.trouble = 'failing' LIMIT 200) f,
+					LATERAL (SELECT id, name FROM doorstep.apps WHERE pk = f.app_pk OFFSET 0) a
+				ORDER BY f.failing_since LIMIT ?`, most).Scan(ctx, &o.Failing),
+			tx.NewRaw(`
+				(SELECT id, name, ?1 AS reason, NULL::timestamptz AS since FROM doorstep.orgs WHERE paused AND deleted_at IS NULL LIMIT ?0)
+				UNION ALL
+				(SELECT o.id, o.name, t.reason, t.since FROM (
+					SELECT org_pk, max(reason) AS reason, min(due_at) AS since FROM (
+						SELECT e.org_pk, doorstep.wait_reason(e, b.due_at) AS reason, b.due_at
+						FROM doorstep.watchlist w, LATERAL (SELECT * FROM doorstep.endpoints WHERE pk = w.endpoint_pk AND deleted_at IS NULL OFFSET 0) e,
+							LATERAL (SELECT due_at FROM doorstep.backlog WHERE endpoint_pk = e.pk AND due_at <= now()
+								AND (lease_until IS NULL OR lease_until <= now()) ORDER BY due_at LIMIT 1) b
+						WHERE w.trouble = 'throttled' AND doorstep.wait_reason(e, b.due_at) <> ?2 LIMIT 200) waiting
+					GROUP BY org_pk) t, LATERAL (SELECT id, name FROM doorstep.orgs WHERE pk = t.org_pk AND NOT paused OFFSET 0) o)
+				ORDER BY since NULLS LAST, id LIMIT ?0`, most, models.WaitPaused, models.WaitEndpointDown).Scan(ctx, &o.Throttled),
+			tx.NewSelect().Model(&o.Notifications).Where("(SELECT deleted_at IS NULL FROM doorstep.orgs WHERE pk = n.org_pk)").
+				OrderExpr("n.pk DESC").Limit(int64(most)).Scan(ctx),
+		)
+	})
+	if len(oldest) > 0 {
+		o.Oldest = oldest[0]
+	}
+	return o, err
+}
+
+// Pending counts an endpoint's pending deliveries, up to CountCap+1.
+func (s *Store) Pending(ctx context.Context, endpoint *models.Endpoint) (count int64, err error) {
+	err = s.db.NewRaw("SELECT count(*) FROM (SELECT FROM doorstep.backlog WHERE endpoint_pk = ? ORDER BY event_id LIMIT ?) b",
+		endpoint.PK, models.CountCap+1).Scan(ctx, &count)
+	return count, err
+}
+
+// Destinations returns those of the endpoints that are in the scope, by id.
+func (s *Store) Destinations(ctx context.Context, scope Scope, ids []string) (map[string]*models.Destination, error) {
+	var found []*models.Destination
+	err := scope.endpoints(s.db.NewSelect().Model(&found)).Where("e.id = ANY (?)", array(ids)).
+		ColumnExpr("?TableColumns, CASE WHEN no_budget_until > now() AND isfinite(no_budget_until) THEN no_budget_until END AS budget_at").Scan(ctx)
+	byID := map[string]*models.Destination{}
+	for _, destination := range found {
+		byID[destination.ID] = destination
+	}
+	return byID, err
+}

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"doorstep/models"
+)
+
+// CreatePass stores a link or a session.
+func (s *Store) CreatePass(ctx context.Context, pass *models.Pass) error {
+	_, err := s.db.NewInsert().Model(pass).Exec(ctx)
+	return err
+}
+
+// Pass returns the link or session with that hash, or nil if there is none or it has ended.
+func (s *Store) Pass(ctx context.Context, hash []byte) (*models.Pass, error) {
+	pass := &models.Pass{}
+	err := s.db.NewRaw(`
+		SELECT p.*, coalesce(a.id, '') AS app_id,
+			CASE WHEN p.app_pk IS NOT NULL THEN ? ELSE coalesce((SELECT role FROM doorstep.keys WHERE pk = p.key_pk), ?) END AS role
+		FROM doorstep.passes p LEFT JOIN doorstep.apps a ON a.pk = p.app_pk
+		WHERE p.hash = ? AND p.expires_at > now() AND a.deleted_at IS NULL`, models.RoleCustomer, models.RoleAdmin, hash).Scan(ctx, pass)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return pass, err
+}
+
+// EndSession deletes a session.
+func (s *Store) EndSession(ctx context.Context, hash []byte) error {
+	_, err := s.db.ExecContext(ctx, "DELETE FROM doorstep.passes WHERE hash = ? AND NOT is_link", hash)
+	return err
+}
+
+// PortalLinks counts an app's links that have not expired, up to CountCap+1.
+func (s *Store) PortalLinks(ctx context.Context, app *models.App) (count int64, err error) {
+	err = s.db.NewRaw("SELECT count(*) FROM (SELECT FROM doorstep.passes WHERE app_pk = ? AND is_link AND expires_at > now() LIMIT ?) p",
+		app.PK, models.CountCap+1).Scan(ctx, &count)
+	return count, err
+}
+
+// RevokePortalLinks deletes an app's links and the sessions that they began.
+func (s *Store) RevokePortalLinks(ctx context.Context, app *models.App) error {
+	_, err := s.db.ExecContext(ctx, "DELETE FROM doorstep.passes WHERE app_pk = ?", app.PK)
+	return err
+}

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/uptrace/bun"
+
+	"doorstep/models"
+)
+
+// searchWindow is how many events a page across apps looks at, under a filter that no index serves.
+const searchWindow = 2000
+
+// FindOrgs returns up to most organisations: the owner of the app with that id, and those with a word
+// in their id or name that starts with each word of the text.
+func (s *Store) FindOrgs(ctx context.Context, text string, most int) (orgs []*models.Org, err error) {
+	err = s.walkIndexes(ctx, func(tx bun.Tx) error {
+		return tx.NewSelect().Model(&orgs).Where(`o.pk = ANY (ARRAY(
+			SELECT org_pk FROM doorstep.apps WHERE id = ?0 AND deleted_at IS NULL
+			UNION ALL
+			SELECT pk FROM doorstep.orgs WHERE id = ?0 AND deleted_at IS NULL
+			UNION ALL
+			(SELECT pk FROM (
+				SELECT pk, deleted_at FROM doorstep.orgs WHERE doorstep.words(id || ' ' || name) @@ (
+					SELECT string_agg(quote_literal(word) || ':*', ' & ')::tsquery FROM unnest(tsvector_to_array(doorstep.words(?0))) word) OFFSET 0) named
+			WHERE deleted_at IS NULL LIMIT ?1)))`, text, most).
+			OrderExpr("o.id = ? DESC, lower(o.name), o.pk", text).Limit(int64(most)).Scan(ctx)
+	})
+	for _, org := range orgs {
+		org.Policy = org.Over(s.defaults)
+	}
+	return orgs, err
+}
+
+// AppOf returns the id of the app that has the event or the endpoint with that id.
+func (s *Store) AppOf(ctx context.Context, id string) (appID string, err error) {
+	kind, owner := "endpoint", s.db.NewSelect().Column("app_pk").TableExpr("doorstep.endpoints").Where("id = ? AND deleted_at IS NULL", id)
+	if event, ok := models.ParseEventID(id); ok {
+		kind, owner = "event", s.db.NewSelect().Column("app_pk").TableExpr("doorstep.events").Where("id = ?", event)
+	}
+	app := &models.App{}
+	err = scanOne(ctx, visibleApps(s.db.NewSelect().Model(app)).Where("a.pk = (?)", owner), kind, id)
+	return app.ID, err
+}
+
+// RowsAcrossApps lists all apps' events, newest first and without their bodies. It ignores the filter's endpoint.
+// A page can be short, or empty, and still have a cursor.
+func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, request models.PageRequest) (page models.Page[*models.Row], err error) {
+	before, err := upperBound(filter, request)
+	if err != nil {
+		return page, err
+	}
+	err = s.walkIndexes(ctx, func(tx bun.Tx) error {
+		var found []struct {
+			storedEvent
+			AppID string
+		}
+		matches := tx.NewSelect().ColumnExpr("v.id, v.environment, v.type, v.tags, a.id AS app_id").
+			TableExpr("(?) c", s.candidates(filter, before).Limit(searchWindow)).
+			TableExpr("LATERAL (SELECT id, app_pk, environment, type, tags FROM doorstep.events WHERE id = c.id OFFSET 0) v").
+			TableExpr("LATERAL (SELECT id FROM doorstep.apps WHERE pk = v.app_pk AND deleted_at IS NULL OFFSET 0) a").
+			Where("? IN ('', v.environment)", filter.Environment).OrderExpr("c.id DESC").Limit(int64(request.Size()) + 1)
+		if err := (&rowSearch{filter: filter}).withDelivery(ofType(matches, filter.Type), "c.id").Scan(ctx, &found); err != nil {
+			return err
+		}
+		rows := make([]*models.Row, len(found))
+		for i, e := range found {
+			rows[i] = &models.Row{EventID: e.ID, AppID: e.AppID, Type: e.Type, Environment: e.Environment, Tags: e.Tags, CreatedAt: e.ID.Time()}
+		}
+		if page = models.NewPage(rows, request.Size(), rowList, func(r *models.Row) string { return r.EventID.String() }); page.NextCursor == nil {
+			var last []models.EventID
+			if err := s.candidates(filter, before).Conn(tx).Offset(searchWindow-1).Limit(1).Scan(ctx, &last); err != nil {
+				return err
+			}
+			if len(last) > 0 {
+				page.NextCursor = new(models.NewCursor(rowList, last[0].String()))
+			}
+		}
+		return summariseDeliveries(ctx, tx, page.Data)
+	})
+	return page, err
+}
+
+// candidates reads event ids, newest first, from the narrowest index that the filter allows.
+func (s *Store) candidates(filter models.RowFilter, before models.EventID) *bun.SelectQuery {
+	q, id := s.db.NewSelect(), bun.Safe("event_id")
+	switch {
+	case filter.Tag != "":
+		q.TableExpr("doorstep.event_tags").Where("tag = ? AND app_pk % 1 = 0", filter.Tag)
+	case filter.Status == models.Failed:
+		q.Distinct().TableExpr("doorstep.results").Where("status = 'failed' AND attempts >= 0")
+	case filter.Status == models.Pending:
+		q.Distinct().TableExpr("doorstep.backlog")
+	default:
+		q, id = q.TableExpr("doorstep.events"), "id"
+	}
+	return (&rowSearch{from: models.FirstEventID(filter.Since.Time()), before: before}).newest(q, id)
+}
+
+// summariseDeliveries gives rows their status, and deliveries with what a list shows of them.
+func summariseDeliveries(ctx context.Context, tx bun.Tx, rows []*models.Row) error {
+	var deliveries []struct {
+		N int
+		models.Delivery
+	}
+	err := tx.NewRaw(`
+		SELECT w.n, d.status, d.attempts, l.status_code AS last_status_code, l.error AS last_error
+		FROM unnest(?::uuid[]) WITH ORDINALITY w (id, n)
+		CROSS JOIN LATERAL (SELECT * FROM doorstep.deliveries WHERE event_id = w.id OFFSET 0) d
+		LEFT JOIN LATERAL (
+			SELECT status_code, error FROM doorstep.log
+			WHERE event_id = w.id AND endpoint_pk = d.endpoint_pk AND outcome <> 'skipped' ORDER BY at DESC LIMIT 1) l ON true
+		WHERE (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = d.endpoint_pk)`,
+		uuids(column(rows, func(r *models.Row) models.EventID { return r.EventID }))).Scan(ctx, &deliveries)
+	for _, d := range deliveries {
+		rows[d.N-1].Deliveries = append(rows[d.N-1].Deliveries, d.Delivery)
+	}
+	for _, row := range rows {
+		row.Status = models.RowStatus(row.Deliveries)
+	}
+	return err
+}
+
+// OrgKeys lists the keys that are confined to an organisation's apps, oldest first.
+func (s *Store) OrgKeys(ctx context.Context, org *models.Org) (keys []*models.Key, err error) {
+	err = visibleKeys(s.db.NewSelect().Model(&keys)).Where("a.org_pk = ?", org.PK).OrderExpr("k.pk + 0").Limit(models.MaxPageSize).Scan(ctx)
+	return keys, err
+}
+
+// FeedKeys lists an app's feed keys, oldest first.
+func (s *Store) FeedKeys(ctx context.Context, app *models.App) (keys []*models.Key, err error) {
+	err = visibleKeys(s.db.NewSelect().Model(&keys)).Where("k.app_pk = ? AND k.role = ?", app.PK, models.RoleFeed).
+		OrderExpr("k.pk").Limit(models.MaxPageSize).Scan(ctx)
+	return keys, err
+}
+
+// EventType returns an entry of the catalogue.
+func (s *Store) EventType(ctx context.Context, eventType string) (*models.EventType, error) {
+	entry := &models.EventType{Type: eventType}
+	err := s.db.NewRaw("SELECT description, example, updated_at FROM doorstep.event_types WHERE type = ?", eventType).
+		Scan(ctx, &entry.Description, (*[]byte)(&entry.Example), &entry.UpdatedAt)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, models.NotFound("event type", eventType)
+	}
+	return entry, err
+}

@@ -1,0 +1,117 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+
+	"doorstep/models"
+)
+
+// Overview returns what needs attention across all organisations, with up to most items in each list.
+func (s *Service) Overview(ctx context.Context, c Caller, most int) (*models.Overview, error) {
+	if err := c.mayReadAll(); err != nil {
+		return nil, err
+	}
+	overview, err := s.store.Overview(ctx, most)
+	overview.QueuesUp = s.engine.Redis.Up()
+	return overview, err
+}
+
+// mayReadAll guards what is not kept apart by app or environment.
+func (c Caller) mayReadAll() error {
+	if c.Environment != "" {
+		return models.Forbidden("this key is confined to the %s environment", c.Environment)
+	}
+	return c.May(ReadOrgs, "")
+}
+
+// Attempts returns the attempts of all endpoints over a span.
+func (s *Service) Attempts(ctx context.Context, c Caller, span models.Span) (*models.Series, error) {
+	if err := c.mayReadAll(); err != nil {
+		return nil, err
+	}
+	return s.store.Series(ctx, nil, span)
+}
+
+// EndpointHealth returns an endpoint with its attempts over a span.
+func (s *Service) EndpointHealth(ctx context.Context, c Caller, appID, id string, span models.Span) (endpoint *models.Endpoint, health models.EndpointHealth, err error) {
+	if endpoint, err = s.Endpoint(ctx, c, appID, id); err != nil {
+		return nil, health, err
+	}
+	if health.Series, err = s.store.Series(ctx, endpoint, span); err == nil {
+		health.Pending, err = s.store.Pending(ctx, endpoint)
+	}
+	return endpoint, health, err
+}
+
+// Outcomes returns the attempts over a span of some of an app's endpoints, by id.
+func (s *Service) Outcomes(ctx context.Context, c Caller, appID string, endpoints []*models.Endpoint, span models.Span) (map[string]*models.Tally, error) {
+	scope, err := s.scope(ctx, c, ReadApp, appID, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.store.Outcomes(ctx, scope.App, endpoints, span)
+}
+
+// Terms returns the policy that an app's deliveries go by, and whether they are going.
+func (s *Service) Terms(ctx context.Context, c Caller, appID string) (models.Terms, error) {
+	scope, err := s.scope(ctx, c, ReadApp, appID, "")
+	if err != nil {
+		return models.Terms{}, err
+	}
+	org, err := s.store.Org(ctx, scope.App.OrgID)
+	return models.Terms{Policy: org.Policy, Paused: org.Paused, QueuesUp: s.engine.Redis.Up()}, err
+}
+
+// Destinations returns the endpoints of an event's deliveries, by id.
+func (s *Service) Destinations(ctx context.Context, c Caller, row *models.Row) (map[string]*models.Destination, error) {
+	scope, err := s.scope(ctx, c, ReadApp, row.AppID, "")
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(row.Deliveries))
+	for i, delivery := range row.Deliveries {
+		ids[i] = delivery.EndpointID
+	}
+	return s.store.Destinations(ctx, scope, ids)
+}
+
+// RowsAcrossApps lists all apps' events, newest first and without their bodies.
+func (s *Service) RowsAcrossApps(ctx context.Context, c Caller, filter models.RowFilter, page models.PageRequest) (models.Page[*models.Row], error) {
+	if err := cmp.Or(c.mayReadAll(), filter.Check()); err != nil {
+		return models.Page[*models.Row]{}, err
+	}
+	return s.store.RowsAcrossApps(ctx, filter, page)
+}
+
+// AppOf returns the id of the app that has the event or the endpoint with that id.
+func (s *Service) AppOf(ctx context.Context, c Caller, id string) (string, error) {
+	if err := c.mayReadAll(); err != nil {
+		return "", err
+	}
+	return s.store.AppOf(ctx, id)
+}
+
+// FindOrgs searches the organisations by the starts of the words in their ids and names, and by their apps' ids.
+func (s *Service) FindOrgs(ctx context.Context, c Caller, text string, most int) ([]*models.Org, error) {
+	if err := cmp.Or(c.May(ReadOrgs, ""), models.CheckLine("search", text, 255)); err != nil {
+		return nil, err
+	}
+	return s.store.FindOrgs(ctx, text, most)
+}
+
+// OrgKeys lists the keys that are confined to an organisation's apps.
+func (s *Service) OrgKeys(ctx context.Context, c Caller, org *models.Org) ([]*models.Key, error) {
+	if err := c.May(Administer, ""); err != nil {
+		return nil, err
+	}
+	return s.store.OrgKeys(ctx, org)
+}
+
+// EventType returns an entry of the catalogue.
+func (s *Service) EventType(ctx context.Context, c Caller, eventType string) (*models.EventType, error) {
+	if err := cmp.Or(c.May(ReadCatalogue, ""), models.CheckEventType("type", eventType)); err != nil {
+		return nil, err
+	}
+	return s.store.EventType(ctx, eventType)
+}

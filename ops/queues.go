@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"doorstep/jobs/queue"
+	"doorstep/models"
+	"doorstep/models/store"
+)
+
+// Reschedule makes the deliveries behind some of an organisation's tasks due now, lets move do what it
+// will with the tasks, and then has a worker make again any task that is missing.
+func (s *Service) Reschedule(ctx context.Context, c Caller, orgID string, due []queue.Task, move func() error) error {
+	if err := c.May(Administer, ""); err != nil {
+		return err
+	}
+	org, err := s.store.Org(ctx, orgID)
+	if err != nil {
+		return err
+	}
+	defer s.engine.Wake(org.PK)
+	events, endpoints := make([]models.EventID, len(due)), make([]string, len(due))
+	for i, task := range due {
+		events[i], endpoints[i] = task.EventID, task.EndpointID
+	}
+	if err := s.store.MakeDue(ctx, org, events, endpoints); err != nil {
+		return err
+	}
+	return move()
+}
+
+// RemoveQueue removes an organisation's queue, if it is not needed.
+func (s *Service) RemoveQueue(ctx context.Context, c Caller, orgID string) error {
+	if err := c.May(Administer, ""); err != nil {
+		return err
+	}
+	if !models.IsID(orgID) {
+		return models.NotFound("organisation", orgID)
+	}
+	owners, err := s.store.QueueOwners(ctx, []string{orgID})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(owners, func(owner store.QueueOwner) bool { return owner.ID == orgID }) {
+		return models.Conflict("queue_in_use", "this organisation is paused or has pending deliveries; its queue goes by itself once it is idle")
+	}
+	return s.engine.Redis.Queue(orgID).Remove(ctx)
+}
