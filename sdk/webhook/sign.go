@@ -30,15 +30,15 @@ type Message struct {
 func Sign(header http.Header, prefix string, m Message, at time.Time, secrets ...string) {
 	timestamp := strconv.FormatInt(at.Unix(), 10)
 	standard := make([]string, len(secrets))
-	own := "t=" + timestamp
+	own := []string{"t=" + timestamp}
 	for i, secret := range secrets {
 		standard[i] = "v1," + base64.StdEncoding.EncodeToString(standardMAC(secret, m.ID, timestamp, m.Body))
-		own += ",v1=" + hex.EncodeToString(mac([]byte(secret), timestamp+".", m.Body))
+		own = append(own, "v1="+hex.EncodeToString(mac([]byte(secret), timestamp+".", m.Body)))
 	}
 	header.Set("Webhook-Id", m.ID)
 	header.Set("Webhook-Timestamp", timestamp)
 	header.Set("Webhook-Signature", strings.Join(standard, " "))
-	header.Set(prefix+"-Signature", own)
+	header.Set(prefix+"-Signature", strings.Join(own, ","))
 	header.Set(prefix+"-Event-Id", m.ID)
 	header.Set(prefix+"-Event-Type", m.Type)
 }
