@@ -21,6 +21,7 @@ var tags = []*huma.Tag{
 	{Name: "Deliveries", Description: "What became of each event, and sending it again"},
 	{Name: "Organisations", Description: "Your customers, with their schedules and ceilings"},
 	{Name: "Apps", Description: "Sets of endpoints and events within an organisation"},
+	{Name: "Portal", Description: "Where customers manage their own endpoints"},
 	{Name: "Keys", Description: "Who may call the API"},
 	{Name: "Event types", Description: "The catalogue that customers choose from"},
 }
@@ -82,6 +83,8 @@ var schemaNotes = map[string]string{
 	"NewEndpoint":    "An endpoint to create.",
 	"NewEvent":       "An event to publish.",
 	"NewKey":         "A key to create.",
+	"NewPortalLink":  "A link to create.",
+	"PortalLink":     "A link that signs its holder in to the portal, as one app's customer.",
 	"NewOrg":         "An organisation to create.",
 	"Notification":   "News of an endpoint's health, which is also mailed to the organisation's admins.",
 	"Org":            "One customer of your product.",
@@ -100,18 +103,19 @@ var schemaNotes = map[string]string{
 
 // requestExamples are by operation. Each can be sent as it is.
 var requestExamples = map[string]string{
-	"publish":        `{"type":"invoice.paid","data":{"total":42},"tags":["invoice:4711"]}`,
-	"publishBatch":   `{"events":[{"type":"invoice.created","data":{"id":1}},{"type":"invoice.created","data":{"id":2}}]}`,
-	"createEndpoint": `{"url":"https://example.com/webhooks","event_types":["invoice.*"]}`,
-	"updateEndpoint": `{"status":"active"}`,
-	"rotateSecret":   `{"overlap_seconds":3600}`,
-	"recover":        `{"since":"2026-01-02T10:00:00Z"}`,
-	"createOrg":      `{"id":"acme","name":"Acme Ltd","admin_emails":["ops@example.com"]}`,
-	"updateOrg":      `{"retry":{"preset":"brief"},"limits":{"max_in_flight":10}}`,
-	"createApp":      `{"id":"acme-shop","name":"Acme Shop"}`,
-	"updateApp":      `{"name":"Acme Shop"}`,
-	"createKey":      `{"name":"billing service","role":"publisher"}`,
-	"putEventType":   `{"description":"An invoice was paid in full.","example":{"total":42}}`,
+	"publish":          `{"type":"invoice.paid","data":{"total":42},"tags":["invoice:4711"]}`,
+	"publishBatch":     `{"events":[{"type":"invoice.created","data":{"id":1}},{"type":"invoice.created","data":{"id":2}}]}`,
+	"createEndpoint":   `{"url":"https://example.com/webhooks","event_types":["invoice.*"]}`,
+	"updateEndpoint":   `{"status":"active"}`,
+	"rotateSecret":     `{"overlap_seconds":3600}`,
+	"recover":          `{"since":"2026-01-02T10:00:00Z"}`,
+	"createOrg":        `{"id":"acme","name":"Acme Ltd","admin_emails":["ops@example.com"]}`,
+	"updateOrg":        `{"retry":{"preset":"brief"},"limits":{"max_in_flight":10}}`,
+	"createApp":        `{"id":"acme-shop","name":"Acme Shop"}`,
+	"updateApp":        `{"name":"Acme Shop"}`,
+	"createPortalLink": `{"expires_in_seconds":3600}`,
+	"createKey":        `{"name":"billing service","role":"publisher"}`,
+	"putEventType":     `{"description":"An invoice was paid in full.","example":{"total":42}}`,
 }
 
 // fieldExamples are by a field's name, or by Schema.field.

@@ -544,6 +544,14 @@ type NewOrg struct {
 	Retry RetrySchedule `json:"retry,omitempty,omitzero"`
 }
 
+// NewPortalLink A link to create.
+type NewPortalLink struct {
+	// ExpiresInSeconds How long the link, and whoever it signs in, lasts; 3600 by default.
+	//
+	// Examples: 3600
+	ExpiresInSeconds int `json:"expires_in_seconds,omitempty,omitzero"`
+}
+
 // Notification News of an endpoint's health, which is also mailed to the organisation's admins.
 type Notification struct {
 	// AppID Examples: acme
@@ -639,6 +647,17 @@ type Period struct {
 	//
 	// Examples: 2027-01-02T10:00:00Z
 	Until time.Time `json:"until,omitempty,omitzero"`
+}
+
+// PortalLink A link that signs its holder in to the portal, as one app's customer.
+type PortalLink struct {
+	// ExpiresAt Examples: 2027-01-02T10:00:00Z
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// URL Whoever has it can use it, any number of times, until it expires.
+	//
+	// Examples: https://webhooks.example.com/portal/enter?token=dsp_4hq7
+	URL string `json:"url"`
 }
 
 // Problem An error, as RFC 9457 lays it out.
@@ -928,6 +947,13 @@ func (c *Client) ListEvents(ctx context.Context, app string, params ListEventsPa
 func (c *Client) EraseEvent(ctx context.Context, app string, eventID string) error {
 	r := newRequest("DELETE", "/v1/apps/{app}/events/{event_id}", app, eventID)
 	return c.call(ctx, r, nil)
+}
+
+// CreatePortalLink calls POST /v1/apps/{app}/portal-links: create a link that signs the app's customer in to the portal.
+func (c *Client) CreatePortalLink(ctx context.Context, app string, body NewPortalLink) (*PortalLink, error) {
+	r := newRequest("POST", "/v1/apps/{app}/portal-links", app)
+	r.setBody(body)
+	return fetch[PortalLink](ctx, c, r)
 }
 
 // GetRecovery calls GET /v1/apps/{app}/recoveries/{id}: read a recovery's progress.

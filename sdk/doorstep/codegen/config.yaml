@@ -1,7 +1,6 @@
 # How `make generate` writes api.gen.go. The generator's own client would need a runtime library and
 # would re-encode data, so client.tmpl gives each operation a method over Client.call instead.
 package: doorstep
-output: api.gen.go
 generate:
   models: true
   client: true

@@ -1,0 +1,129 @@
+import createClient, { type Client } from "openapi-fetch";
+import { type RetryOptions, retrying } from "./retry.js";
+import type { components, operations, paths } from "./schema.js";
+
+/** The API's types by name, as in `Schemas["Endpoint"]`. */
+export type Schemas = components["schemas"];
+
+export interface DoorstepOptions extends RetryOptions {
+  /** The server, such as https://webhooks.example.com. */
+  url: string | undefined;
+  key: string | undefined;
+}
+
+export type CallOptions = { signal?: AbortSignal };
+
+/** An operation's filters, and a signal that ends it. */
+export type Query<Operation extends keyof operations> = NonNullable<operations[Operation]["parameters"]["query"]> &
+  CallOptions;
+
+interface Page<Item> {
+  data: Item[];
+  next_cursor: string | null;
+  has_more?: boolean;
+}
+
+/** Shorter than the minute after which many proxies end a silent request. */
+const followWait = 25;
+
+/** A client of one server. A refusal is thrown as a DoorstepError. */
+export class Doorstep {
+  /** Every operation of the API, typed by its path. */
+  readonly api: Client<paths>;
+  readonly #keyedFetch: (request: Request) => Promise<Response>;
+
+  constructor({ url, key, ...retry }: DoorstepOptions) {
+    if (!url || !/^https?:\/\/./i.test(url)) throw new TypeError("Doorstep's url must start with https:// or http://");
+    if (!key) throw new TypeError("Doorstep's key is missing");
+    const headers = { authorization: `Bearer ${key.trim()}` };
+    this.api = createClient<paths>({ baseUrl: url.trim(), headers, fetch: retrying(retry) });
+    this.#keyedFetch = retrying(retry, true);
+  }
+
+  /**
+   * Stores an event and returns its id. An event with no `idempotency_key` gets a random one, so that the client's
+   * own retries make no duplicate. Give a key of your own for that to hold across your restarts too.
+   */
+  async publish(app: string, event: Schemas["NewEvent"], { signal }: CallOptions = {}): Promise<string> {
+    const body = { ...event, idempotency_key: event.idempotency_key || crypto.randomUUID() };
+    const init = { params: { path: { app } }, body, signal, fetch: this.#keyedFetch };
+    return (await unwrap(this.api.POST("/v1/apps/{app}/events", init))).id;
+  }
+
+  /** Stores up to 1,000 events, all or none, and returns their ids in order. It is retried as safely as `publish`. */
+  async publishBatch(app: string, events: Schemas["NewEvent"][], { signal }: CallOptions = {}): Promise<string[]> {
+    const params = { path: { app }, header: { "Idempotency-Key": crypto.randomUUID() } };
+    const init = { params, body: { events }, signal, fetch: this.#keyedFetch };
+    return (await unwrap(this.api.POST("/v1/apps/{app}/events/batch", init))).data.map(({ id }) => id);
+  }
+
+  /** An app's events, oldest first, up to the latest. */
+  events(app: string, query: Query<"listEvents"> = {}): AsyncGenerator<Schemas["Event"]> {
+    return items({ app }, query, (init) => this.api.GET("/v1/apps/{app}/events", init));
+  }
+
+  /**
+   * An app's events a page at a time, waiting for more until the signal aborts. Store each page's `next_cursor` once
+   * it is handled, and give it as `cursor` to carry on from there. A page can be empty.
+   */
+  async *follow(app: string, { signal, ...query }: Query<"listEvents"> = {}): AsyncGenerator<Schemas["EventPage"]> {
+    const params = { path: { app }, query: { wait: followWait, ...query } };
+    while (true) {
+      const page = await unwrap(this.api.GET("/v1/apps/{app}/events", { params, signal }));
+      params.query.cursor = page.next_cursor;
+      yield page;
+    }
+  }
+
+  /** An app's events with their deliveries, newest first. */
+  deliveries(app: string, query: Query<"listDeliveries"> = {}): AsyncGenerator<Schemas["EventRow"]> {
+    return items({ app }, query, (init) => this.api.GET("/v1/apps/{app}/webhook/deliveries", init));
+  }
+
+  endpoints(app: string, query: Query<"listEndpoints"> = {}): AsyncGenerator<Schemas["Endpoint"]> {
+    return items({ app }, query, (init) => this.api.GET("/v1/apps/{app}/webhook-endpoints", init));
+  }
+
+  orgs(query: Query<"listOrgs"> = {}): AsyncGenerator<Schemas["Org"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/orgs", init));
+  }
+
+  apps(org: string, query: Query<"listApps"> = {}): AsyncGenerator<Schemas["App"]> {
+    return items({ org }, query, (init) => this.api.GET("/v1/orgs/{org}/apps", init));
+  }
+
+  notifications(org: string, query: Query<"listNotifications"> = {}): AsyncGenerator<Schemas["Notification"]> {
+    return items({ org }, query, (init) => this.api.GET("/v1/orgs/{org}/notifications", init));
+  }
+
+  keys(query: Query<"listKeys"> = {}): AsyncGenerator<Schemas["Key"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/keys", init));
+  }
+
+  eventTypes(query: Query<"listEventTypes"> = {}): AsyncGenerator<Schemas["EventType"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/event-types", init));
+  }
+}
+
+/** The body of a call through `Doorstep.api` that has one. */
+export async function unwrap<Body>(call: Promise<{ data?: Body; response: Response }>): Promise<Body> {
+  const { data, response } = await call;
+  if (data === undefined) throw new Error(`the server answered ${response.status} with no body`);
+  return data;
+}
+
+async function* items<Path, Filter extends CallOptions & { cursor?: string }, Item>(
+  path: Path,
+  { signal, ...filter }: Filter,
+  get: (
+    init: { params: { path: Path; query: Omit<Filter, "signal"> } } & CallOptions,
+  ) => Promise<{ data?: Page<Item>; response: Response }>,
+): AsyncGenerator<Item> {
+  let query = filter;
+  while (true) {
+    const page = await unwrap(get({ params: { path, query }, signal }));
+    yield* page.data;
+    if (page.next_cursor === null || page.has_more === false) return;
+    query = { ...filter, cursor: page.next_cursor };
+  }
+}
