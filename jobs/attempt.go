@@ -23,6 +23,7 @@ const (
 // It ends the lease, and frees the slot and calls freed. Only a test has no slot.
 func (e *Engine) attempt(lease *models.Lease, slot *gate.Slot, freed func()) *models.Report {
 	report := e.send(lease, slot)
+	report.Lease = lease.WithoutData()
 	free := func() {
 		if slot != nil {
 			var startedAt time.Time
@@ -43,7 +44,10 @@ func (e *Engine) attempt(lease *models.Lease, slot *gate.Slot, freed func()) *mo
 		tell(e.Observers.Reported, report)
 		e.logReport(report)
 	}
-	_, _ = e.reports.Do(report) // record logs a failure, and the lease then runs out
+	// Nothing follows from a success but its record, so only a test's caller waits for that.
+	if recording := e.reports.Start(report); report.Kind != models.ReportDelivered || slot == nil {
+		_, _ = recording.Wait() // record logs a failure, and the lease then runs out
+	}
 	return report
 }
 

@@ -90,7 +90,19 @@ func New(options Options) *Engine {
 	e.marks.Run, e.marks.Limit = e.storeMarks, 1000
 	e.surveys.Run, e.surveys.Limit = e.Store.Survey, 200
 	e.surveys.Weight = func(r store.SurveyRequest) int { return 1 + len(r.Windows) }
+	e.commits.Rest, e.reports.Rest = restWhenBusy(2*time.Millisecond), restWhenBusy(10*time.Millisecond)
 	return e
+}
+
+// restWhenBusy gives a group a rest that grows with its trips, from none below busyTrip calls up to the longest.
+func restWhenBusy(longest time.Duration) func(calls int) time.Duration {
+	const busyTrip = 4
+	return func(calls int) time.Duration {
+		if calls < busyTrip {
+			return 0
+		}
+		return min(longest, longest*time.Duration(calls)/(4*busyTrip))
+	}
 }
 
 // Work runs the lanes, the sweep and the outbox until ctx ends, and then waits for the lanes' attempts.
@@ -105,6 +117,7 @@ func (e *Engine) Work(ctx context.Context) {
 // Close waits for the inline attempts to be made and recorded. Publishing and Work must have ended.
 func (e *Engine) Close() {
 	e.inline.Wait()
+	e.reports.Flush()
 	if e.Redis.Up() {
 		_, _ = e.gate.Acquire(nil) // slots that are not freed now run out by themselves
 		e.board.Flush()

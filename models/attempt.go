@@ -60,6 +60,13 @@ type Lease struct {
 	Route   *Route
 }
 
+// WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.
+func (l *Lease) WithoutData() *Lease {
+	lease, event := *l, *l.Event
+	lease.Event, event.Data = &event, nil
+	return &lease
+}
+
 // A ReportKind says what came of a lease.
 type ReportKind string
 

@@ -2,7 +2,10 @@
 // the last trip returns, so an idle server adds no delay and a busy one makes few trips.
 package batch
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // A Group runs its calls in order, several at a time.
 type Group[In, Out any] struct {
@@ -12,9 +15,13 @@ type Group[In, Out any] struct {
 	Limit int
 	// Weight is 1 for each call if it is nil.
 	Weight func(In) int
+	// Rest, if set, says how long to let calls gather after a trip of so many. A trip has a fixed cost,
+	// which a saturated server does better to pay less often.
+	Rest func(calls int) time.Duration
 
 	mu      sync.Mutex
 	waiting []*Call[In, Out]
+	latest  *Call[In, Out]
 	running bool
 }
 
@@ -41,12 +48,22 @@ func (g *Group[In, Out]) Start(in In) *Call[In, Out] {
 	call.done.Add(1)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.waiting = append(g.waiting, call)
+	g.waiting, g.latest = append(g.waiting, call), call
 	if !g.running {
 		g.running = true
 		go g.drain()
 	}
 	return call
+}
+
+// Flush waits for the calls that have been started.
+func (g *Group[In, Out]) Flush() {
+	g.mu.Lock()
+	latest := g.latest
+	g.mu.Unlock()
+	if latest != nil {
+		latest.done.Wait()
+	}
 }
 
 func (g *Group[In, Out]) drain() {
@@ -62,13 +79,20 @@ func (g *Group[In, Out]) drain() {
 			}
 			call.done.Done()
 		}
+		if g.Rest != nil && !g.full() {
+			time.Sleep(g.Rest(len(calls)))
+		}
 	}
 }
 
-func (g *Group[In, Out]) take() []*Call[In, Out] {
+func (g *Group[In, Out]) full() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	count, weight := 0, 0
+	_, weight := g.nextTrip()
+	return weight >= g.Limit
+}
+
+func (g *Group[In, Out]) nextTrip() (count, weight int) {
 	for ; count < len(g.waiting) && weight < g.Limit; count++ {
 		if g.Weight == nil {
 			weight++
@@ -76,8 +100,17 @@ func (g *Group[In, Out]) take() []*Call[In, Out] {
 			weight += g.Weight(g.waiting[count].in)
 		}
 	}
+	return count, weight
+}
+
+func (g *Group[In, Out]) take() []*Call[In, Out] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	count, _ := g.nextTrip()
 	calls := g.waiting[:count]
 	g.waiting = append([]*Call[In, Out](nil), g.waiting[count:]...) // a copy, so that finished calls are freed
-	g.running = count > 0
+	if g.running = count > 0; !g.running {
+		g.latest = nil
+	}
 	return calls
 }

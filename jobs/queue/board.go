@@ -104,16 +104,16 @@ func (b *Board) Post(org int64, in time.Duration) {
 }
 
 // Flush waits for earlier posts to be sent.
-func (b *Board) Flush() { _, _ = b.posts.Do(post{}) }
+func (b *Board) Flush() { b.posts.Flush() }
 
 func (b *Board) post(posts []post) ([]struct{}, error) {
 	soonest := map[int64]time.Duration{}
 	for _, p := range posts {
-		if in, seen := soonest[p.org]; p.org != 0 && (!seen || p.in < in) {
+		if in, seen := soonest[p.org]; !seen || p.in < in {
 			soonest[p.org] = p.in
 		}
 	}
-	if len(soonest) == 0 || !b.redis.Up() {
+	if !b.redis.Up() {
 		return nil, nil
 	}
 	args := make([]any, 0, 2*len(soonest))
