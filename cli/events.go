@@ -83,16 +83,16 @@ func showDelivery(t table, d doorstep.Delivery) {
 	t.row()
 	t.row(fmt.Sprintf("To %s: %s, after %s", d.EndpointID, d.Status, count(d.Attempts, "attempt", "attempts")))
 	for _, entry := range d.Log {
-		details := describeAnswer(entry.StatusCode, entry.Error)
+		details := []string{describeAnswer(entry.StatusCode, entry.Error)}
 		if entry.DurationMS != nil {
-			details += fmt.Sprintf(" in %d ms", *entry.DurationMS)
+			details[0] += fmt.Sprintf(" in %d ms", *entry.DurationMS)
 		}
 		for _, extra := range []*string{entry.Reason, entry.Response} {
 			if extra != nil && *extra != "" {
-				details += "  " + *extra
+				details = append(details, *extra)
 			}
 		}
-		t.row("", entry.At, entry.Outcome, strings.TrimSpace(details))
+		t.row("", entry.At, entry.Outcome, strings.TrimSpace(strings.Join(details, "  ")))
 	}
 	if d.NextAttemptAt != nil {
 		t.row("", *d.NextAttemptAt, "next attempt")

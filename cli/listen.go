@@ -45,7 +45,7 @@ with an error is not sent again: --since replays it.`,
 			handle = f.forward
 		}
 		if err = s.listen(cmd.Context(), filter, f.announcement, handle); cmd.Context().Err() != nil {
-			return nil // Ctrl-C is how it ends
+			return nil //nolint:nilerr // Ctrl-C is how it ends.
 		}
 		return err
 	})

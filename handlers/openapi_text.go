@@ -119,7 +119,7 @@ var requestExamples = map[string]string{
 }
 
 // fieldExamples are by a field's name, or by Schema.field.
-var fieldExamples = map[string]any{
+var fieldExamples = map[string]any{ //nolint:gosec // None is a real credential.
 	"Accepted.id": exampleEventID, "Event.id": exampleEventID, "event_id": exampleEventID,
 	"Endpoint.id": exampleEndpointID, "endpoint_id": exampleEndpointID, "eid": exampleEndpointID,
 	"Key.id": "key_m5x4t6w2y7b3c5dzk3v7q2", "Key.name": "billing service", "Key.key": "dsk_…",

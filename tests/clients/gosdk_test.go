@@ -46,7 +46,7 @@ func TestGoSDKDeliversDataByteForByte(t *testing.T) {
 	for _, request := range receiver.Wait(2) {
 		event, err := webhook.ParseEvent(request.Body, request.Header, endpoint.Secret)
 		require.NoError(t, err)
-		assert.Equal(t, []byte(awkwardData), []byte(event.Data))
+		assert.Equal(t, awkwardData, string(event.Data)) //nolint:testifylint // The bytes matter, not only their meaning.
 		bodies = append(bodies, string(request.Body))
 	}
 	events := client.AllEvents(t.Context(), app.ID, doorstep.ListEventsParams{})
