@@ -1,3 +1,24 @@
 package app
 
-func (s *Server) addPages(Role) {}
+import (
+	"github.com/gofiber/fiber/v2"
+
+	"doorstep/dashboard"
+	"doorstep/jobs"
+)
+
+// addPages counts attempts for the charts in every role, and serves the pages in those that serve the API.
+func (s *Server) addPages(role Role) {
+	rollups := jobs.NewRollups(s.engine)
+	s.supporters.start(rollups.Flush)
+	s.supporters.start(rollups.Tidy)
+	if role != RoleWorker {
+		dashboard.Mount(s.http, dashboard.Options{
+			Service: s.service, Redis: s.redis, PublicURL: s.URL(),
+			BrandName: s.cfg.BrandName, BrandColor: s.cfg.BrandColor, HeaderPrefix: s.cfg.Rules.HeaderPrefix,
+		})
+	}
+}
+
+// Routes lists all that the server answers.
+func (s *Server) Routes() []fiber.Route { return s.http.GetRoutes(true) }

@@ -1,0 +1,154 @@
+package dashboard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"doorstep/dashboard/ui"
+	"doorstep/models"
+)
+
+// A deliveryList is a page of one app's events, or of all apps'.
+type deliveryList struct {
+	models.Page[*models.Row]
+	path      string
+	filter    models.RowFilter
+	endpoints []*models.Endpoint
+}
+
+func (v *visit) appHome() error { return v.redirect(v.appPath("deliveries")) }
+
+func (v *visit) deliveries() error {
+	list := deliveryList{path: v.path("deliveries")}
+	if v.app != nil {
+		list.path = v.appPath("deliveries")
+		endpoints, err := v.Service.Endpoints(v, v.caller, v.app.ID, "", models.PageRequest{Limit: models.MaxPageSize})
+		if err != nil {
+			return err
+		}
+		list.endpoints = endpoints.Data
+	}
+	if text := v.form.Get("q"); text != "" {
+		return v.search(list.path, text)
+	}
+	if endpointID := v.form.Get("endpoint_id"); endpointID != "" && v.app == nil {
+		appID, err := v.Service.AppOf(v, v.caller, endpointID)
+		if err != nil {
+			return err
+		}
+		return v.redirect(v.with(v.path("apps", appID, "deliveries"), "endpoint_id", endpointID))
+	}
+	err := v.findRows(&list)
+	if refusal, ok := errors.AsType[*models.Error](err); ok && refusal.Field != "" {
+		v.refuse(refusal)
+	} else if err != nil {
+		return err
+	}
+	return v.render(deliveriesPage(v, list))
+}
+
+func (v *visit) findRows(list *deliveryList) (err error) {
+	since, sinceErr := v.form.Moment("since")
+	until, untilErr := v.form.Moment("until")
+	list.filter = models.RowFilter{
+		Status: models.Status(v.form.Get("status")), Environment: models.Environment(v.form.Get("environment")),
+		Type: v.form.Get("type"), EndpointID: v.form.Get("endpoint_id"), Tag: v.form.Get("tag"), Since: since, Until: until,
+	}
+	if err = cmp.Or(sinceErr, untilErr); err != nil {
+		return err
+	}
+	if v.app == nil {
+		list.Page, err = v.Service.RowsAcrossApps(v, v.caller, list.filter, v.pageRequest())
+	} else {
+		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter, v.pageRequest())
+	}
+	return err
+}
+
+// search goes to the event or endpoint with that id, or else to the events with that tag.
+func (v *visit) search(listPath, text string) (err error) {
+	kind, appID := "endpoints", ""
+	if strings.HasPrefix(text, "evt_") {
+		kind = "events"
+	}
+	switch {
+	case v.app == nil:
+		appID, err = v.Service.AppOf(v, v.caller, text)
+	case kind == "events":
+		appID = v.app.ID
+		_, err = v.Service.Row(v, v.caller, appID, text)
+	default:
+		appID = v.app.ID
+		_, err = v.Service.Endpoint(v, v.caller, appID, text)
+	}
+	if models.IsNotFound(err) {
+		return v.redirect(listPath + "?tag=" + url.QueryEscape(text))
+	} else if err != nil {
+		return err
+	}
+	return v.redirect(v.path("apps", appID, kind, text))
+}
+
+// narrowed reports whether any filter but the status is set.
+func (l deliveryList) narrowed() bool { return l.filter != models.RowFilter{Status: l.filter.Status} }
+
+func (l deliveryList) endpointOptions() []ui.Option {
+	options, listed := []ui.Option{{Label: "Any"}}, l.filter.EndpointID == ""
+	for _, e := range l.endpoints {
+		options, listed = append(options, ui.Option{Value: e.ID, Label: e.URL}), listed || e.ID == l.filter.EndpointID
+	}
+	if !listed {
+		options = append(options, ui.Option{Value: l.filter.EndpointID, Label: l.filter.EndpointID})
+	}
+	return options
+}
+
+var statusOptions = []ui.Option{
+	{Label: "All"}, {Value: "failed", Label: "Failed"}, {Value: "pending", Label: "Pending"}, {Value: "delivered", Label: "Delivered"}, {Value: "skipped", Label: "Skipped"},
+}
+
+func environmentOptions(both string) []ui.Option {
+	return []ui.Option{{Label: both}, {Value: "live", Label: "Live"}, {Value: "test", Label: "Test"}}
+}
+
+// resultOf sums up an event's deliveries, with the last answer of the one that decides its status.
+func resultOf(row *models.Row) (summary, answer string) {
+	if len(row.Deliveries) == 0 {
+		return "No endpoint took it", ""
+	}
+	var delivered int
+	var deciding *models.Delivery
+	for i, d := range row.Deliveries {
+		if d.Status == models.Delivered {
+			delivered++
+		}
+		if d.Status == row.Status && deciding == nil {
+			deciding = &row.Deliveries[i]
+		}
+	}
+	switch {
+	case len(row.Deliveries) > 1:
+		summary = fmt.Sprintf("%d of %d delivered", delivered, len(row.Deliveries))
+	case deciding.Status == models.Skipped:
+		return "The endpoint was off", ""
+	case deciding.Attempts == 0:
+		return "Not tried yet", ""
+	default:
+		summary = ui.Plural(deciding.Attempts, "attempt", "attempts")
+	}
+	return summary, answerOf(deciding.LastStatusCode, deciding.LastError)
+}
+
+// answerOf says what came back: the status if there was one, or else the error.
+func answerOf(statusCode *int, failure *string) string {
+	if statusCode != nil {
+		return fmt.Sprintf("HTTP %d", *statusCode)
+	}
+	if failure != nil {
+		return *failure
+	}
+	return ""
+}

@@ -1,0 +1,140 @@
+package dashboard
+
+import (
+	"cmp"
+	"slices"
+
+	"doorstep/models"
+)
+
+const recentEvents = 8
+
+func (v *visit) endpoints() error {
+	page, err := v.Service.Endpoints(v, v.caller, v.app.ID, "", v.pageRequest())
+	if err != nil {
+		return err
+	}
+	outcomes, err := v.Service.Outcomes(v, v.caller, v.app.ID, page.Data, models.Spans[1])
+	if err != nil {
+		return err
+	}
+	return v.render(endpointsPage(v, page, outcomes))
+}
+
+// An endpointView is an endpoint with how it is doing, and the result of any test or recovery just asked for.
+type endpointView struct {
+	*models.Endpoint
+	path     string
+	health   models.EndpointHealth
+	terms    models.Terms
+	recent   []*models.Row
+	test     *testView
+	recovery *models.Recovery
+}
+
+type testView struct {
+	event   models.EventID
+	attempt models.LogEntry
+}
+
+func (v *visit) endpointID() string { return v.http.Params("endpoint") }
+
+func (v *visit) endpointPath() string { return v.appPath("endpoints", v.endpointID()) }
+
+func (v *visit) endpoint() error { return v.showEndpoint(v.endpointID()) }
+
+func (v *visit) showEndpoint(id string) (err error) {
+	e := endpointView{path: v.appPath("endpoints", id)}
+	if e.Endpoint, e.health, err = v.Service.EndpointHealth(v, v.caller, v.app.ID, id, v.span()); err != nil {
+		return err
+	}
+	if e.terms, err = v.Service.Terms(v, v.caller, v.app.ID); err != nil {
+		return err
+	}
+	recent, err := v.Service.Rows(v, v.caller, v.app.ID, models.RowFilter{EndpointID: id}, models.PageRequest{Limit: recentEvents})
+	if err != nil {
+		return err
+	}
+	for _, row := range recent.Data {
+		e.recent = append(e.recent, onlyTo(id, row))
+	}
+	if recoveryID := v.form.Get("recovery"); recoveryID != "" {
+		if e.recovery, err = v.Service.Recovery(v, v.caller, v.app.ID, recoveryID); err != nil {
+			return err
+		}
+	}
+	if eventID := v.form.Get("test"); eventID != "" {
+		if e.test, err = v.testResult(id, eventID); err != nil {
+			return err
+		}
+	}
+	return v.render(endpointPage(v, e))
+}
+
+// onlyTo narrows an event to its delivery to one endpoint.
+func onlyTo(endpointID string, row *models.Row) *models.Row {
+	row.Deliveries = slices.DeleteFunc(row.Deliveries, func(d models.Delivery) bool { return d.EndpointID != endpointID })
+	row.Status = models.RowStatus(row.Deliveries)
+	return row
+}
+
+// testResult reads a test's first attempt from its log, so that reloading the page sends nothing.
+func (v *visit) testResult(endpointID, eventID string) (*testView, error) {
+	row, err := v.Service.Row(v, v.caller, v.app.ID, eventID)
+	if err != nil {
+		return nil, err
+	}
+	if own := onlyTo(endpointID, row).Deliveries; len(own) > 0 && len(own[0].Log) > 0 {
+		return &testView{row.EventID, own[0].Log[0]}, nil
+	}
+	return nil, nil
+}
+
+func (v *visit) testEndpoint() error {
+	result, err := v.Service.TestEndpoint(v, v.caller, v.app.ID, v.endpointID())
+	if err != nil {
+		return err
+	}
+	return v.redirect(v.endpointPath() + "?test=" + result.EventID.String())
+}
+
+func (v *visit) recoverEndpoint() error {
+	since, sinceErr := v.form.Moment("since")
+	until, untilErr := v.form.Moment("until")
+	if err := cmp.Or(sinceErr, untilErr); err != nil {
+		return err
+	}
+	recovery, err := v.Service.Recover(v, v.caller, v.app.ID, v.endpointID(), models.Period{Since: since, Until: until})
+	if err != nil {
+		return err
+	}
+	return v.redirect(v.endpointPath() + "?recovery=" + recovery.ID)
+}
+
+func (v *visit) switchEndpoint() error {
+	status, what := models.EndpointStatus(v.form.Get("status")), turnedOff
+	if status == "" {
+		return models.Invalid("status", "is required")
+	} else if status == models.Active {
+		what = turnedOn
+	}
+	_, err := v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), models.EndpointChange{Status: status})
+	return v.done(err, v.endpointPath(), what)
+}
+
+func (v *visit) rotateSecret() error {
+	overlap, err := v.number("overlap_seconds")
+	if err != nil {
+		return err
+	}
+	secret, err := v.Service.RotateSecret(v, v.caller, v.app.ID, v.endpointID(), models.Rotation{OverlapSeconds: overlap, Secret: v.importedSecret()})
+	if err != nil {
+		return err
+	}
+	v.secret = secret
+	return v.endpoint()
+}
+
+func (v *visit) deleteEndpoint() error {
+	return v.done(v.Service.DeleteEndpoint(v, v.caller, v.app.ID, v.endpointID()), v.appPath("endpoints"), deleted)
+}

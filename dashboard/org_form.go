@@ -1,0 +1,137 @@
+package dashboard
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/oapi-codegen/nullable"
+
+	"doorstep/models"
+)
+
+// ownSchedule is the choice, beside the presets, of listing the waits.
+const ownSchedule = "own"
+
+func (v *visit) newOrg() error { return v.render(orgFormPage(v, &models.Org{})) }
+
+func (v *visit) editOrg() error {
+	org, err := v.Service.Org(v, v.caller, v.orgID())
+	if err != nil {
+		return err
+	}
+	return v.render(orgFormPage(v, org))
+}
+
+func (v *visit) createOrg() error {
+	change, err := v.orgChange()
+	if err != nil {
+		return err
+	}
+	org, err := v.Service.CreateOrg(v, v.caller, models.NewOrg{ID: v.form.Get("id"), OrgChange: change})
+	if err != nil {
+		return besideID(err)
+	}
+	return v.done(nil, v.path("orgs", org.ID), created)
+}
+
+// besideID puts the refusal of an id that is taken beside its field.
+func besideID(err error) error {
+	if refusal, ok := errors.AsType[*models.Error](err); ok && refusal.Code == "already_exists" {
+		refusal.Field = "id"
+	}
+	return err
+}
+
+func (v *visit) updateOrg() error {
+	change, err := v.orgChange()
+	if err != nil {
+		return err
+	}
+	return v.changeOrg(change, saved)
+}
+
+func (v *visit) orgChange() (models.OrgChange, error) {
+	retry, retryErr := v.retryChange()
+	endpoints, endpointsErr := v.limit("limits.max_endpoints")
+	perMinute, perMinuteErr := v.limit("limits.per_minute")
+	inFlight, inFlightErr := v.limit("limits.max_in_flight")
+	return models.OrgChange{
+		Name: new(v.form.Get("name")), AdminEmails: new(v.form.List("admin_emails")), Retry: &retry,
+		Limits: &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
+	}, cmp.Or(retryErr, endpointsErr, perMinuteErr, inFlightErr)
+}
+
+// limit reads a ceiling. An empty one follows the operator's default.
+func (v *visit) limit(name string) (nullable.Nullable[int], error) {
+	n, err := v.number(name)
+	if n == nil {
+		return nullable.NewNullNullable[int](), err
+	}
+	return nullable.NewNullableWithValue(*n), nil
+}
+
+func (v *visit) retryChange() (retry models.Retry, err error) {
+	if retry.TimeoutSeconds, err = v.number("retry.timeout_seconds"); err != nil {
+		return retry, err
+	}
+	if preset := v.form.Get("retry.preset"); preset != ownSchedule {
+		retry.Preset = preset
+		return retry, nil
+	}
+	retry.DelaysSeconds = []int{}
+	for _, text := range v.form.List("retry.delays_seconds") {
+		if _, err := strconv.Atoi(text); err == nil {
+			text += "s"
+		}
+		wait, err := time.ParseDuration(text)
+		if err != nil || wait%time.Second != 0 {
+			return retry, models.Invalid("retry.delays_seconds", "holds %.40q, which is not a wait such as 30s, 5m or 2h", text)
+		}
+		retry.DelaysSeconds = append(retry.DelaysSeconds, int(wait.Seconds()))
+	}
+	return retry, nil
+}
+
+func scheduleChoice(own models.Overrides) string {
+	if own.RetryPreset != nil {
+		return *own.RetryPreset
+	}
+	if own.RetryDelays != nil {
+		return ownSchedule
+	}
+	return ""
+}
+
+// waitsText writes waits as the form reads them.
+func waitsText(seconds []int) string {
+	waits := make([]string, len(seconds))
+	for i, n := range seconds {
+		switch {
+		case n > 0 && n%3600 == 0:
+			waits[i] = strconv.Itoa(n/3600) + "h"
+		case n > 0 && n%60 == 0:
+			waits[i] = strconv.Itoa(n/60) + "m"
+		default:
+			waits[i] = strconv.Itoa(n) + "s"
+		}
+	}
+	return strings.Join(waits, ", ")
+}
+
+// ownTimeout leaves out a timeout that only came with a preset, so that choosing another schedule changes it too.
+func ownTimeout(own models.Overrides) *int {
+	if own.RetryPreset != nil && own.TimeoutSeconds != nil && *own.TimeoutSeconds == *models.RetryPresets[*own.RetryPreset].TimeoutSeconds {
+		return nil
+	}
+	return own.TimeoutSeconds
+}
+
+func numberText(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}

@@ -1,0 +1,101 @@
+package dashboard
+
+import (
+	"doorstep/models"
+	"doorstep/ops"
+)
+
+func (v *visit) orgs() (err error) {
+	var page models.Page[*models.Org]
+	if text := v.form.Get("search"); text != "" {
+		page.Data, err = v.Service.FindOrgs(v, v.caller, text, models.DefaultPageSize)
+	} else {
+		page, err = v.Service.Orgs(v, v.caller, v.pageRequest())
+	}
+	if err != nil {
+		return err
+	}
+	return v.render(orgsPage(v, page))
+}
+
+// An orgView is an organisation with all that it owns.
+type orgView struct {
+	*models.Org
+	path          string
+	apps          models.Page[*models.App]
+	keys          []*models.Key
+	notifications models.Page[*models.Notification]
+}
+
+func (v *visit) orgID() string { return v.http.Params("org") }
+
+func (v *visit) org() (err error) {
+	o := orgView{path: v.path("orgs", v.orgID())}
+	if o.Org, err = v.Service.Org(v, v.caller, v.orgID()); err != nil {
+		return err
+	}
+	if o.apps, err = v.Service.Apps(v, v.caller, o.ID, v.pageRequest()); err != nil {
+		return err
+	}
+	if o.notifications, err = v.Service.Notifications(v, v.caller, o.ID, models.PageRequest{Limit: overviewItems}); err != nil {
+		return err
+	}
+	if v.may(ops.Administer) {
+		if o.keys, err = v.Service.OrgKeys(v, v.caller, o.Org); err != nil {
+			return err
+		}
+	}
+	return v.render(orgPage(v, o))
+}
+
+func (v *visit) changeOrg(change models.OrgChange, what outcome) error {
+	_, err := v.Service.UpdateOrg(v, v.caller, v.orgID(), change)
+	return v.done(err, v.path("orgs", v.orgID()), what)
+}
+
+func (v *visit) pauseOrg() error { return v.changeOrg(models.OrgChange{Paused: new(true)}, paused) }
+
+func (v *visit) resumeOrg() error { return v.changeOrg(models.OrgChange{Paused: new(false)}, resumed) }
+
+func (v *visit) deleteOrg() error {
+	return v.done(v.Service.DeleteOrg(v, v.caller, v.orgID()), v.path("orgs"), deleted)
+}
+
+func (v *visit) createApp() error {
+	_, err := v.Service.CreateApp(v, v.caller, v.orgID(), models.NewApp{ID: v.form.Get("id"), AppChange: models.AppChange{Name: new(v.form.Get("name"))}})
+	return v.done(besideID(err), v.path("orgs", v.orgID()), created)
+}
+
+func (v *visit) appSettings() error {
+	links, err := v.Service.PortalLinks(v, v.caller, v.app.ID)
+	if err != nil {
+		return err
+	}
+	return v.render(appSettingsPage(v, links))
+}
+
+func (v *visit) updateApp() error {
+	_, err := v.Service.UpdateApp(v, v.caller, v.app.ID, models.AppChange{Name: new(v.form.Get("name"))})
+	return v.done(err, v.appPath("settings"), saved)
+}
+
+func (v *visit) deleteApp() error {
+	return v.done(v.Service.DeleteApp(v, v.caller, v.app.ID), v.path("orgs", v.app.OrgID), deleted)
+}
+
+func (v *visit) createPortalLink() error {
+	seconds, err := v.number("expires_in_seconds")
+	if err != nil {
+		return err
+	}
+	link, err := v.Service.CreatePortalLink(v, v.caller, v.app.ID, models.NewPortalLink{ExpiresInSeconds: seconds})
+	if err != nil {
+		return err
+	}
+	v.secret = link.URL
+	return v.appSettings()
+}
+
+func (v *visit) revokePortalLinks() error {
+	return v.done(v.Service.RevokePortalLinks(v, v.caller, v.app.ID), v.appPath("settings"), revoked)
+}

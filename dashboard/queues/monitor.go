@@ -1,0 +1,83 @@
+// Package queues serves asynqmon. Postgres decides what is sent and when, so the buttons that would
+// change only Redis are carried out through package ops, or refused with the reason.
+package queues
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/gofiber/fiber/v2/middleware/adaptor"
+	"github.com/hibiken/asynqmon"
+
+	"doorstep/jobs/queue"
+	"doorstep/ops"
+)
+
+// A Monitor is asynqmon on Doorstep's Redis.
+type Monitor struct {
+	dashboard, root string
+	service         *ops.Service
+	redis           *queue.Redis
+	asynqmon        fiber.Handler
+}
+
+// sharedClient has asynqmon use the client that is already open.
+type sharedClient struct{ redis *queue.Redis }
+
+func (s sharedClient) MakeRedisClient() any { return s.redis.Client }
+
+// New returns a monitor that lives under the dashboard's path.
+func New(dashboard string, service *ops.Service, redis *queue.Redis) *Monitor {
+	root := dashboard + "/queues"
+	return &Monitor{
+		dashboard: dashboard, root: root, service: service, redis: redis,
+		asynqmon: adaptor.HTTPHandler(asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: sharedClient{redis}})),
+	}
+}
+
+// Serve answers the request of an admin.
+func (m *Monitor) Serve(ctx context.Context, c *fiber.Ctx, caller ops.Caller) error {
+	if c.Method() != http.MethodGet && c.Method() != http.MethodHead {
+		if err := m.change(ctx, c, caller); err != nil {
+			refusal := m.service.Explain(err)
+			return c.Status(refusal.Status).SendString(refusal.Detail) // asynqmon shows a response as text
+		}
+		return nil
+	}
+	if err := m.asynqmon(c); err != nil {
+		return err
+	}
+	switch body := c.Response().Body(); {
+	case strings.HasPrefix(c.Path(), m.root+"/api/") && len(body) > 0 && body[0] == '{':
+		c.Type("json", "utf-8")
+	case strings.HasSuffix(c.Path(), ".svg"):
+		c.Type("svg")
+	case strings.HasPrefix(string(c.Response().Header.ContentType()), fiber.MIMETextHTML):
+		return m.fitPage(c, string(body))
+	}
+	return nil
+}
+
+var (
+	// The fonts are on another host, and a browser fetches the manifest without the session.
+	unwantedLink = regexp.MustCompile(`<link rel="(stylesheet|manifest)"[^>]*>`)
+	inlineScript = regexp.MustCompile(`(?s)<script>(.*?)</script>`)
+)
+
+// fitPage keeps asynqmon's page to this host, and allows its inline scripts by their hashes.
+func (m *Monitor) fitPage(c *fiber.Ctx, page string) error {
+	scripts := []string{"'self'"}
+	for _, script := range inlineScript.FindAllStringSubmatch(page, -1) {
+		sum := sha256.Sum256([]byte(script[1]))
+		scripts = append(scripts, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+	}
+	c.Set(fiber.HeaderContentSecurityPolicy, "default-src 'none'; script-src "+strings.Join(scripts, " ")+
+		"; style-src 'unsafe-inline'; img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	own := `<script type="module" src="` + m.dashboard + `/assets/queues.js"></script></head>`
+	return c.SendString(strings.Replace(unwantedLink.ReplaceAllString(page, ""), "</head>", own, 1))
+}

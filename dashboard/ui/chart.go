@@ -1,0 +1,123 @@
+package ui
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"doorstep/models"
+)
+
+// A plot is drawn in a box of 100 by 100 that is stretched to fit. Its labels are outside the box, so they keep their size.
+type plot struct {
+	*models.Series
+	title  string
+	bars   bool
+	curves []curve
+	top    float64
+	axis   func(float64) string
+	value  func(float64) string
+}
+
+type curve struct {
+	name string
+	tone Tone
+	of   func(*models.Tally) float64
+}
+
+func attemptsPlot(series *models.Series) plot {
+	return plot{
+		Series: series, title: "Delivery attempts", bars: true,
+		curves: []curve{
+			{"Delivered", Good, func(t *models.Tally) float64 { return float64(t.Delivered) }},
+			{"Failed, to be retried", Warn, func(t *models.Tally) float64 { return float64(t.Retried) }},
+			{"Failed for good", Bad, func(t *models.Tally) float64 { return float64(t.Failed) }},
+		},
+		top: roundTop(series, func(t *models.Tally) float64 { return float64(t.Attempts()) }),
+		axis: func(n float64) string {
+			return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "")
+		},
+		value: func(n float64) string { return Number(int64(n)) },
+	}
+}
+
+func successPlot(series *models.Series) plot {
+	return plot{Series: series, title: "Success rate", curves: []curve{{"Delivered", Good, (*models.Tally).SuccessRate}}, top: 1, axis: Percent, value: Percent}
+}
+
+func latencyPlot(series *models.Series) plot {
+	percentile := func(share float64) func(*models.Tally) float64 {
+		return func(t *models.Tally) float64 { return float64(t.Percentile(share)) / float64(time.Millisecond) }
+	}
+	words := func(millis float64) string { return Latency(time.Duration(millis * float64(time.Millisecond))) }
+	return plot{
+		Series: series, title: "Response time", top: roundTop(series, percentile(0.95)), axis: words, value: words,
+		curves: []curve{{"Median", Info, percentile(0.5)}, {"95th percentile", Plain, percentile(0.95)}},
+	}
+}
+
+// roundTop returns a round figure, with a whole half, that no step passes.
+func roundTop(series *models.Series, of func(*models.Tally) float64) float64 {
+	highest := 2.0
+	for i := range series.Tallies {
+		highest = max(highest, of(&series.Tallies[i]))
+	}
+	unit := 2 * math.Pow(10, math.Floor(math.Log10(highest/2)))
+	return math.Ceil(highest/unit) * unit
+}
+
+func coordinate(n float64) string { return strconv.FormatFloat(n, 'f', 2, 64) }
+
+func (p plot) x(step float64) string  { return coordinate(100 * step / float64(p.Steps)) }
+func (p plot) y(value float64) string { return coordinate(100 - 100*value/p.top) }
+
+// path draws a curve: as bars stacked on those of the curves before it, or as a line that breaks where there were no attempts.
+func (p plot) path(index int) string {
+	var d strings.Builder
+	joined := false
+	for i := range p.Tallies {
+		tally, step := &p.Tallies[i], float64(i)
+		value := p.curves[index].of(tally)
+		switch {
+		case p.bars && value > 0:
+			var base float64
+			for _, below := range p.curves[:index] {
+				base += below.of(tally)
+			}
+			fmt.Fprintf(&d, "M%s %sH%sV%sH%[1]sz", p.x(step+0.14), p.y(base), p.x(step+0.86), p.y(base+max(value, p.top/100)))
+		case p.bars || tally.Attempts() == 0:
+			joined = false
+		case joined:
+			fmt.Fprintf(&d, "L%s %s", p.x(step+0.5), p.y(value))
+		default:
+			fmt.Fprintf(&d, "M%s %sh0.3", p.x(step+0.5), p.y(value))
+			joined = true
+		}
+	}
+	return d.String()
+}
+
+// tip lists a step's values, a line each.
+func (p plot) tip(step int) string {
+	tally := &p.Tallies[step]
+	if tally.Attempts() == 0 {
+		return "No attempts"
+	}
+	lines := make([]string, len(p.curves))
+	for i, c := range p.curves {
+		lines[i] = c.name + ": " + p.value(c.of(tally))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p plot) summary() string {
+	parts := []string{p.title + " over the last " + p.Name}
+	for _, c := range p.curves {
+		parts = append(parts, c.name+": "+p.value(c.of(&p.Total)))
+	}
+	return strings.Join(parts, ". ")
+}

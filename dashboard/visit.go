@@ -1,0 +1,176 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/gofiber/fiber/v2"
+
+	"doorstep/dashboard/ui"
+	"doorstep/models"
+	"doorstep/ops"
+)
+
+// A visit is one request for a page.
+type visit struct {
+	context.Context
+	*site
+	http   *fiber.Ctx
+	caller ops.Caller
+	// app is the one in the path or, in the portal, the customer's.
+	app *models.App
+	// form holds the body of a POST, or else the query.
+	form ui.Form
+	// secret is a credential that this response shows for the only time.
+	secret string
+}
+
+// admit applies a route's access rule, and reads what every page needs.
+func (v *visit) admit(r route) (err error) {
+	if err := v.checkOrigin(v.http); err != nil {
+		return err
+	}
+	encoded := v.http.Request().URI().QueryString()
+	if v.posted() {
+		encoded = v.http.Body()
+	}
+	v.form.Values, _ = url.ParseQuery(string(encoded)) // it keeps the pairs that are well formed
+	if r.action == anyone {
+		return nil
+	}
+	if v.caller, err = v.signedIn(v, v.http); err != nil {
+		return err
+	}
+	appID := v.http.Params("app", v.caller.AppID)
+	if err := v.caller.May(r.action, appID); err != nil || appID == "" {
+		return err
+	}
+	app, err := v.Service.App(v, v.caller, appID)
+	if err == nil {
+		v.app = app
+	}
+	return err
+}
+
+func (v *visit) posted() bool { return v.http.Method() == http.MethodPost }
+
+func (v *visit) may(action ops.Action) bool { return v.caller.May(action, "") == nil }
+
+func (v *visit) render(page templ.Component) error {
+	v.http.Response().ResetBody()
+	v.http.Type("html", "utf-8")
+	return page.Render(v, v.http)
+}
+
+// done ends a change by going to a page, which says what was done.
+func (v *visit) done(err error, path string, what outcome) error {
+	if err != nil {
+		return err
+	}
+	return v.redirect(path + "?done=" + string(what))
+}
+
+func (v *visit) redirect(path string) error { return v.http.Redirect(path, http.StatusSeeOther) }
+
+// refuse makes the page that follows show why a form was refused.
+func (v *visit) refuse(refusal *models.Error) {
+	v.form.Refusal = refusal
+	v.http.Status(refusal.Status)
+	if refusal.RetryAfter > 0 {
+		v.http.Set(fiber.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+	}
+}
+
+func (v *visit) fail(err error) error {
+	if errors.Is(err, ops.ErrUnauthenticated) && !v.isPortal {
+		if v.posted() || v.http.OriginalURL() == v.root {
+			return v.redirect(v.path("sign-in"))
+		}
+		return v.redirect(v.path("sign-in") + "?next=" + url.QueryEscape(v.http.OriginalURL()))
+	}
+	refusal := v.Service.Explain(err)
+	v.form.Refusal = nil
+	v.http.Status(refusal.Status)
+	return v.render(errorPage(v, refusal))
+}
+
+func (v *visit) notFound() error { return models.NotFound("page", v.http.Path()) }
+
+// path returns the address of a page of this site. Ids need no escaping.
+func (v *visit) path(parts ...string) string {
+	return strings.Join(append([]string{v.root}, parts...), "/")
+}
+
+func (v *visit) appPath(parts ...string) string {
+	return v.path(append([]string{"apps", v.app.ID}, parts...)...)
+}
+
+// with returns this page's address with one parameter changed, from its first page unless that is the cursor.
+func (v *visit) with(path, name, value string) string {
+	query := url.Values{}
+	if !v.posted() {
+		maps.Copy(query, v.form.Values)
+	}
+	query.Del("cursor")
+	query.Del("done")
+	query.Set(name, value)
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+func (v *visit) pageRequest() models.PageRequest {
+	limit, _ := strconv.Atoi(v.form.Get("limit")) // anything else is the default
+	return models.PageRequest{Limit: limit, Cursor: v.form.Get("cursor")}
+}
+
+// span returns the one that was asked for, or else an hour.
+func (v *visit) span() models.Span {
+	return models.Spans[max(0, slices.IndexFunc(models.Spans, func(s models.Span) bool { return s.Name == v.form.Get("span") }))]
+}
+
+// number reads a field that holds a whole number, or nil if it is empty.
+func (v *visit) number(name string) (*int, error) {
+	if v.form.Get(name) == "" {
+		return nil, nil
+	}
+	n, err := strconv.Atoi(strings.ReplaceAll(v.form.Get(name), ",", ""))
+	if err != nil {
+		return nil, models.Invalid(name, "must be a whole number")
+	}
+	return &n, nil
+}
+
+// An outcome names what a change did. Only these fixed words come from the address into a page.
+type outcome string
+
+const (
+	saved     outcome = "saved"
+	created   outcome = "created"
+	deleted   outcome = "deleted"
+	revoked   outcome = "revoked"
+	resent    outcome = "resent"
+	paused    outcome = "paused"
+	resumed   outcome = "resumed"
+	turnedOn  outcome = "on"
+	turnedOff outcome = "off"
+)
+
+var outcomeWords = map[outcome]string{
+	saved:     "Saved.",
+	created:   "Created.",
+	deleted:   "Deleted.",
+	revoked:   "Revoked.",
+	resent:    "The event is on its way again.",
+	paused:    "Deliveries are paused.",
+	resumed:   "Deliveries have resumed.",
+	turnedOn:  "The endpoint is on. Use Recover to send what it missed.",
+	turnedOff: "The endpoint is off.",
+}
