@@ -105,7 +105,7 @@ func (s *session) sendAll(ctx context.Context, l *load, size int64) error {
 		_ = s.printJSON(summary) // err matters more
 	}
 	if sent > 0 {
-		return fmt.Errorf("%w\nStopped after %s. Running it again will not repeat them", err, count(sent, "event", "events"))
+		s.note("Stopped after %s, which running it again will not repeat.", count(sent, "event", "events"))
 	}
 	return err
 }
