@@ -24,7 +24,8 @@ func describeStatus(code int) string {
 	return text
 }
 
-// describe puts a failure in words for the customer who reads the log. It leaves out our own addresses.
+// describe puts a failure in words for the customer who reads the log. It leaves out our own addresses, and
+// whatever the receiver sent: that can echo a header or the payload, and these words go to our log and to Redis.
 func describe(ctx context.Context, err error, timeout time.Duration) string {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		if dns.IsNotFound {
@@ -36,8 +37,8 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		return "TLS: " + words
 	}
 	operation, _ := errors.AsType[*net.OpError](err)
-	// net/http gives some of its errors no type.
-	text := err.Error()
+	// net/http gives some of its errors no type. It puts the receiver's bytes in quotes.
+	text, _, _ := strings.Cut(err.Error(), `"`)
 	switch {
 	case errors.Is(err, models.ErrNotPublic):
 		return models.ErrNotPublic.Error()
@@ -61,7 +62,9 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		return "the receiver closed the connection before answering"
 	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
 		return "the response's headers are larger than 64 KiB"
-	case strings.Contains(text, "malformed"), strings.Contains(text, "PROTOCOL_ERROR"):
+	case strings.Contains(text, "connection error: "):
+		return "the receiver's answer is not valid HTTP/2, or its headers are larger than 64 KiB"
+	case strings.Contains(text, "malformed"), strings.Contains(text, "connection broken") && operation == nil:
 		return "the receiver's answer is not valid HTTP"
 	case operation != nil:
 		text = operation.Err.Error()
