@@ -92,7 +92,7 @@ func requeueMissed(ctx context.Context, tx bun.Tx, endpoint int64, filter []stri
 		), routed AS (
 			UPDATE doorstep.events SET unrouted = false WHERE id = ANY (ARRAY(SELECT id FROM missed)) AND unrouted
 		), queued AS (
-			INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size) SELECT id, ?1, now(), size FROM missed
+			INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, cycle) SELECT id, ?1, now(), size, 1 FROM missed
 			ON CONFLICT DO NOTHING RETURNING 1)
 		SELECT count(*) FROM queued`, uuids(events), endpoint, array(filter)).Scan(ctx, &queued)
 	return queued, err
