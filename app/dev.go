@@ -20,6 +20,7 @@ const loopbackNetworks = "127.0.0.0/8,::1/128"
 
 func devCommand() *cobra.Command {
 	var dataDir string
+	var demo bool
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run everything on this machine, with no set-up",
@@ -28,6 +29,7 @@ whose endpoint verifies and prints each webhook. Data and keys are kept between 
 
 DATABASE_URL, REDIS_URL and DOORSTEP_ENCRYPTION_KEY are ignored. Every other setting applies.`,
 		Example: `  doorstep dev
+  doorstep dev --demo
   DOORSTEP_LISTEN=127.0.0.1:9000 doorstep dev --data ./scratch`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -45,7 +47,7 @@ DATABASE_URL, REDIS_URL and DOORSTEP_ENCRYPTION_KEY are ignored. Every other set
 				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
 				defer stop()
 			}
-			err = runDev(ctx, cmd.OutOrStdout(), dir, environ)
+			err = runDev(ctx, cmd.OutOrStdout(), dir, environ, demo)
 			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 				return nil // interrupted while starting
 			}
@@ -53,10 +55,11 @@ DATABASE_URL, REDIS_URL and DOORSTEP_ENCRYPTION_KEY are ignored. Every other set
 		},
 	}
 	cmd.Flags().StringVar(&dataDir, "data", "", "directory for data and keys (default $DOORSTEP_DATA_DIR, else doorstep in your data directory)")
+	cmd.Flags().BoolVar(&demo, "demo", false, "make traffic to built-in receivers (healthy, flaky, slow and down), to fill the dashboard")
 	return cmd
 }
 
-func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]string) (err error) {
+func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]string, demo bool) (err error) {
 	lock, err := lockDevData(dir)
 	if err != nil {
 		return err
@@ -79,7 +82,12 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 	}
 	defer receiver.close()
 
-	cfg, err := LoadConfig(devEnvironment(environ, keys, services))
+	environ = devEnvironment(environ, keys, services)
+	if demo { // so that there is a notification to see within a minute
+		environ["DOORSTEP_WARN_AFTER"] = cmp.Or(environ["DOORSTEP_WARN_AFTER"], "30s")
+		environ["DOORSTEP_HEALTH_INTERVAL"] = cmp.Or(environ["DOORSTEP_HEALTH_INTERVAL"], "15s")
+	}
+	cfg, err := LoadConfig(environ)
 	if err != nil {
 		return err
 	}
@@ -90,11 +98,18 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 		return err
 	}
 	url := localURL(server.listener.Addr().String())
-	if err := seedDev(ctx, url, keys, receiver.url); err != nil {
+	signIn, err := server.service.AdminLink(ctx)
+	if err == nil {
+		err = seedDev(ctx, url, keys, receiver.url)
+	}
+	if err == nil && demo {
+		err = server.startDemo(ctx)
+	}
+	if err != nil {
 		cancel()
 		return errors.Join(fmt.Errorf("set up the demo app: %w", err), server.Wait(ctx))
 	}
-	printDevWelcome(out, url, keys.Admin, dir)
+	printDevWelcome(out, url, signIn, keys.Admin, dir)
 	return server.Wait(ctx)
 }
 
@@ -110,11 +125,11 @@ func devEnvironment(environ map[string]string, keys devKeys, services *devServic
 	return dev
 }
 
-func printDevWelcome(out io.Writer, url, adminKey, dir string) {
+func printDevWelcome(out io.Writer, url, signIn, adminKey, dir string) {
 	fmt.Fprintf(out, `
 Doorstep is running. Ctrl-C stops it.
 
-  Dashboard  %[1]s/dashboard
+  Dashboard  %[1]s%[6]s
   API docs   %[1]s/docs
   Admin key  %[2]s
   Data       %[3]s
@@ -123,7 +138,7 @@ Publish an event from another terminal, and its webhook will show here:
 
 curl %[4]s -H %[5]s -H 'Content-Type: application/json' -d '{"type":"invoice.paid","data":{"total":42}}'
 
-`, url, adminKey, dir, shellQuote(url+"/v1/apps/"+devApp+"/events"), shellQuote("Authorization: Bearer "+adminKey))
+`, url, adminKey, dir, shellQuote(url+"/v1/apps/"+devApp+"/events"), shellQuote("Authorization: Bearer "+adminKey), signIn)
 }
 
 func shellQuote(text string) string {

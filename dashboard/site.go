@@ -63,7 +63,9 @@ func Mount(server *fiber.App, options Options) {
 	}
 	buffer := handlers.BufferBody()
 	monitor := queues.New(console.root, options.Service, options.Redis)
-	server.All(console.root+"/queues/*", protect, buffer, console.guardQueues(monitor))
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		server.Add(method, console.root+"/queues/*", protect, buffer, console.guardQueues(monitor))
+	}
 	for s, routes := range map[*site][]route{console: dashboardRoutes(), portal: portalRoutes()} {
 		server.Get(s.root+"/assets/:name", protect, s.assets.serve)
 		for _, r := range routes {

@@ -1,0 +1,125 @@
+package pages
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	h "doorstep/tests/harness"
+)
+
+// A browser is Chromium. Any error in its console, or any request to another host, fails the test.
+type browser struct {
+	t    *testing.T
+	ctx  context.Context
+	base string
+}
+
+// newBrowser starts one. It lets pass the console errors that hold any of the expected texts.
+func newBrowser(t *testing.T, base string, expected ...string) *browser {
+	t.Helper()
+	// The sandbox cannot start as root or in most containers, and only this test's server is visited.
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Env("TZ=Asia/Tokyo"))
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	require.NoError(t, chromedp.Listen(ctx, func(event any) {
+		if sent, ok := event.(*network.EventRequestWillBeSent); ok && !strings.HasPrefix(sent.Request.URL, "data:") {
+			assert.True(t, strings.HasPrefix(sent.Request.URL, base+"/"), "a request to another host: %s", sent.Request.URL)
+		}
+	}), "start Chromium; make test installs it")
+	messages := chromedp.Console(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			failed := message.Type == chromedp.ConsoleError || message.IsException()
+			for _, text := range expected {
+				failed = failed && !strings.Contains(message.Text, text)
+			}
+			assert.False(t, failed, "in the console: %s (%s)", message.Text, message.URL)
+		}
+	})
+	t.Cleanup(func() {
+		closeTab()
+		stop()
+		watching.Wait()
+	})
+	return &browser{t: t, ctx: ctx, base: base}
+}
+
+func run[T any](b *browser, what string, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, h.Patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	require.NoError(b.t, err, what)
+	return result
+}
+
+func (b *browser) open(path string) {
+	b.t.Helper()
+	run(b, "open "+path, chromedp.Navigate(b.base+strings.TrimPrefix(path, b.base)))
+}
+
+// until waits for an expression to hold in a page that has loaded. It fails while the page is being replaced.
+func (b *browser) until(expression string) {
+	b.t.Helper()
+	h.Eventually(b.t, expression, func() bool {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && !!(`+expression+`)`))
+		return err == nil && holds
+	})
+}
+
+func (b *browser) sees(text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
+}
+
+func (b *browser) read(expression string) string {
+	b.t.Helper()
+	return run(b, expression, chromedp.Evaluate[string](expression))
+}
+
+// centre scrolls to the element that an expression gives, once there is one, and returns where it is.
+func (b *browser) centre(element string) (x, y float64) {
+	b.t.Helper()
+	b.until(element)
+	at := run(b, element, chromedp.Evaluate[[]float64](`(e => {
+		e.scrollIntoView({block: "center"});
+		const box = e.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(`+element+`)`))
+	return at[0], at[1]
+}
+
+// press clicks, with the mouse, the first visible link or button that has this label.
+func (b *browser) press(label string) {
+	b.t.Helper()
+	x, y := b.centre(fmt.Sprintf(`[...document.querySelectorAll("a, button, summary")].find(e => e.checkVisibility() && [e.innerText.trim(), e.title].includes(%q))`, label))
+	run(b, "press "+label, chromedp.MouseClickXY(x, y))
+}
+
+func (b *browser) fill(name, text string) {
+	b.t.Helper()
+	field := fmt.Sprintf(`document.querySelector('[name=%q]')`, name)
+	b.until(field)
+	b.read(field + `.select(), ` + field + `.focus(), ""`)
+	run(b, "type into "+name, chromedp.KeyEvent(text))
+}
+
+func (b *browser) signIn(key string) {
+	b.t.Helper()
+	b.open("/dashboard")
+	b.fill("key", key+"\r")
+	b.sees("Overview")
+}
