@@ -25,9 +25,11 @@ const requestTimeout = 30 * time.Second
 var optionalInt = reflect.TypeFor[nullable.Nullable[int]]()
 
 type api struct {
-	huma   huma.API
-	ops    *ops.Service
-	intake intake
+	huma huma.API
+	ops  *ops.Service
+	// Publishing has an intake of its own, so that no customer's uploads can keep the product's events out.
+	intake, eventIntake intake
+	outflow             *outflow
 }
 
 // MountAPI adds the REST API and /openapi.json to a server, and returns the document.
@@ -44,7 +46,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 		},
 		Security: []map[string][]string{{"key": {}}},
 	}
-	a := &api{ops: service, intake: newIntake(), huma: humafiber.New(server, huma.Config{
+	a := &api{ops: service, intake: newIntake(otherIntake), eventIntake: newIntake(eventIntake), outflow: newOutflow(), huma: humafiber.New(server, huma.Config{
 		OpenAPI:       document,
 		OpenAPIPath:   "/openapi",
 		Formats:       map[string]huma.Format{"application/json": {Marshal: encode}, "json": {Marshal: encode}},
@@ -168,6 +170,10 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 	if r.limit != nil {
 		limit = *r.limit
 	}
+	in := a.intake
+	if r.action == ops.Publish {
+		in = a.eventIntake
+	}
 	return func(hc huma.Context, next func(huma.Context)) {
 		c := humafiber.Unwrap(hc)
 		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout+r.waits)
@@ -176,7 +182,7 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 		var err error
 		if admitted.caller, err = Authorize(ctx, c, a.ops, r.action); err == nil {
 			var release func()
-			admitted.body, release, err = a.intake.readBody(c, limit)
+			admitted.body, release, err = in.readBody(c, limit)
 			defer release()
 		}
 		if err != nil {
@@ -184,6 +190,9 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 			return
 		}
 		next(huma.WithContext(hc, context.WithValue(ctx, admissionKey{}, admitted)))
+		if err := a.outflow.admit(c, admitted.caller); err != nil {
+			_ = writeProblem(c, err)
+		}
 	}
 }
 

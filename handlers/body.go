@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	// Bodies larger than smallBody share intakeBytes, from being read to being answered, and wait
+	// Bodies larger than smallBody share an intake's bytes, from being read to being answered, and wait
 	// up to intakeWait for their part. Small ones never wait behind them.
 	smallBody   = 16 << 10
-	intakeBytes = 24 << 20
+	eventIntake = 16 << 20
+	otherIntake = 8 << 20
 	intakeWait  = 10 * time.Second
 	// A body must arrive within bodyGrace, plus a second for each slowestRate bytes of it.
 	bodyGrace   = 10 * time.Second
@@ -41,6 +42,7 @@ var (
 	batchLimit   = bodyLimit{models.MaxBatchBytes, models.TooLarge("the batch is larger than the limit of 8 MiB (%d bytes)", models.MaxBatchBytes)}
 
 	errSlowRequest = models.Refuse(http.StatusRequestTimeout, "timeout", "the request did not arrive in time")
+	errIntakeFull  = models.Unavailable("overloaded", "too many large requests are in progress; try again shortly")
 )
 
 type bodyReadKey struct{}
@@ -61,11 +63,11 @@ func closeIfUnread(c *fiber.Ctx) error {
 // An intake bounds the memory that request bodies take.
 type intake struct{ room *semaphore.Weighted }
 
-func newIntake() intake { return intake{semaphore.NewWeighted(intakeBytes)} }
+func newIntake(bytes int64) intake { return intake{semaphore.NewWeighted(bytes)} }
 
 // BufferBody is middleware for routes that use Fiber's own parsers, which would read a body of any size.
 func BufferBody() fiber.Handler {
-	in := newIntake()
+	in := newIntake(otherIntake)
 	return func(c *fiber.Ctx) error {
 		body, release, err := in.readBody(c, defaultLimit)
 		defer release()
@@ -93,22 +95,16 @@ func (in intake) readBody(c *fiber.Ctx, limit bodyLimit) (body []byte, release f
 	if !zipped && encoding != "" && encoding != "identity" {
 		return nil, release, models.Refuse(http.StatusUnsupportedMediaType, "unsupported_encoding", "Content-Encoding %.40q is not supported; use gzip or none", encoding)
 	}
-	most := length
-	if zipped || length < 0 {
-		most = limit.bytes
-	}
-	if most > smallBody {
+	body, err = readAll(stream, length, zipped, limit.bytes, func(bytes int) error {
 		ctx, cancel := context.WithTimeout(context.Background(), intakeWait)
 		defer cancel()
-		if in.room.Acquire(ctx, int64(most)) != nil {
-			return nil, release, models.Unavailable("overloaded", "too many large requests are in progress; try again shortly")
+		if in.room.Acquire(ctx, int64(bytes)) != nil {
+			return errIntakeFull
 		}
-		release = func() { in.room.Release(int64(most)) }
-		if err := c.Context().Conn().SetReadDeadline(time.Now().Add(bodyGrace + time.Duration(most/slowestRate)*time.Second)); err != nil {
-			return nil, release, explainRead(err)
-		}
-	}
-	if body, err = readAll(stream, length, zipped, limit.bytes); err != nil {
+		release = func() { in.room.Release(int64(bytes)) }
+		return c.Context().Conn().SetReadDeadline(time.Now().Add(bodyGrace + time.Duration(bytes/slowestRate)*time.Second))
+	})
+	if err != nil {
 		return nil, release, explainRead(err)
 	}
 	if len(body) > limit.bytes {
@@ -120,9 +116,14 @@ func (in intake) readBody(c *fiber.Ctx, limit bodyLimit) (body []byte, release f
 	return body, release, nil
 }
 
-// readAll reads to the end, or to one byte past the limit.
-func readAll(stream io.Reader, length int, zipped bool, limit int) (body []byte, err error) {
+// readAll reads to the end, or to one byte past the limit. It calls reserve before it holds more than smallBody.
+func readAll(stream io.Reader, length int, zipped bool, limit int, reserve func(bytes int) error) (body []byte, err error) {
 	if !zipped && length > 0 {
+		if length > smallBody {
+			if err := reserve(length); err != nil {
+				return nil, err
+			}
+		}
 		body = make([]byte, length)
 		_, err = io.ReadFull(stream, body)
 		return body, err
@@ -132,12 +133,22 @@ func readAll(stream io.Reader, length int, zipped bool, limit int) (body []byte,
 			return nil, err
 		}
 	}
+	stream = io.LimitReader(stream, int64(limit)+1)
 	var buffer bytes.Buffer
-	_, err = buffer.ReadFrom(io.LimitReader(stream, int64(limit)+1))
+	if read, err := buffer.ReadFrom(io.LimitReader(stream, smallBody)); err != nil || read < smallBody {
+		return buffer.Bytes(), err
+	}
+	if err := reserve(limit); err != nil {
+		return nil, err
+	}
+	_, err = buffer.ReadFrom(stream)
 	return buffer.Bytes(), err
 }
 
 func explainRead(err error) *models.Error {
+	if errors.Is(err, errIntakeFull) {
+		return errIntakeFull
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return errSlowRequest
 	}

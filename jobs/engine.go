@@ -20,7 +20,7 @@ import (
 
 // What a process holds in attempts at once, besides the operator's count of inline ones.
 const (
-	inlineBytes = 32 << 20
+	inlineBytes = 16 << 20
 	laneRoom    = 4096
 	laneBytes   = 64 << 20
 )

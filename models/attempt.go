@@ -53,7 +53,7 @@ const LeaseMargin = 10 * time.Second
 // A Lease is the sole right to make one attempt of a delivery.
 type Lease struct {
 	Token   int64
-	Cycle   int       // how often the delivery had been sent again
+	Cycle   int       // 0 unless the delivery was sent again or recovered
 	Attempt int       // counted from 1
 	AskedAt time.Time // no later than the lease's start
 	Event   *Event
@@ -63,7 +63,7 @@ type Lease struct {
 // WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.
 func (l *Lease) WithoutData() *Lease {
 	lease, event := *l, *l.Event
-	lease.Event, event.Data = &event, nil
+	lease.Event, event.Data, event.body = &event, nil, nil
 	return &lease
 }
 

@@ -103,11 +103,23 @@ type Event struct {
 	Environment Environment
 	Type        string
 	Data        []byte
+
+	body []byte // set by Pack
+}
+
+// Pack copies Data into the body and keeps only that, so that an attempt holds one copy and not two.
+func (e *Event) Pack() {
+	e.body = e.Body()
+	end := len(e.body) - 1
+	e.Data = e.body[end-len(e.Data) : end : end]
 }
 
 // Body returns the bytes that every receiver gets. Only the event's parts are stored, so this
 // form must never change for an event that exists. None of the parts can need escaping.
 func (e *Event) Body() []byte {
+	if e.body != nil {
+		return e.body
+	}
 	b := make([]byte, 0, 150+len(e.Type)+len(e.AppID)+len(e.Data))
 	b = hex.AppendEncode(append(b, `{"id":"`+eventIDPrefix...), e.ID[:])
 	b = append(append(b, `","type":"`...), e.Type...)

@@ -43,11 +43,12 @@ func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
 		func(rows pgx.Rows) (err error) {
 			var n, attempts, cycle int32
 			event := &models.Event{}
-			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, (*string)(&event.Environment), &event.Type, &event.Data)
+			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, (*string)(&event.Environment), &event.Type, (*pgtype.DriverBytes)(&event.Data))
 			if err != nil {
 				return err
 			}
 			event.ID = requests[n-1].Event
+			event.Pack() // the driver's bytes last only until the next row
 			leases[n-1] = &models.Lease{Token: token, Cycle: int(cycle), Attempt: int(attempts) + 1, AskedAt: askedAt, Event: event, Route: route}
 			return nil
 		})

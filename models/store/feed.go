@@ -60,6 +60,11 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 	if len(ids) == 0 {
 		return page, seq, nil
 	}
+	release, err := s.awaitPageRoom(ctx, min(bytes, models.MaxPageBytes))
+	if err != nil {
+		return page, 0, err
+	}
+	defer release()
 	events, err := loadEvents(ctx, s.db, scope, ids)
 	page.Data = column(events, func(e storedEvent) jsontext.Value { return e.body(scope.App) })
 	return page, seq, err

@@ -9,6 +9,11 @@ import (
 	"doorstep/models"
 )
 
+const (
+	smallPage = 256 << 10
+	pageRoom  = 2 * models.MaxPageBytes
+)
+
 type order bool
 
 const (
@@ -35,13 +40,23 @@ func pageByPK[T any](ctx context.Context, db bun.IDB, list string, request model
 	return models.NewPage(items, request.Size(), list, func(item *T) string { return strconv.FormatInt(pk(item), 10) }), err
 }
 
-// withinBytes returns how many of the first items make a page of about MaxPageBytes; at least one, if there is one.
-func withinBytes[T any](items []T, size func(T) int) int {
-	total := 0
-	for i, item := range items {
-		if total += size(item); total > models.MaxPageBytes && i > 0 {
-			return i
-		}
+// awaitPageRoom lets only so many large pages be read at once, since each takes several times its size
+// in memory. Small ones never wait.
+func (s *Store) awaitPageRoom(ctx context.Context, bytes int) (release func(), err error) {
+	if bytes <= smallPage {
+		return func() {}, nil
 	}
-	return len(items)
+	weight := int64(min(bytes, pageRoom))
+	return func() { s.pages.Release(weight) }, s.pages.Acquire(ctx, weight)
+}
+
+// withinBytes returns how many of the first items make a page of about MaxPageBytes; at least one, if there is one.
+func withinBytes[T any](items []T, size func(T) int) (count, bytes int) {
+	for i, item := range items {
+		if bytes+size(item) > models.MaxPageBytes && i > 0 {
+			return i, bytes
+		}
+		bytes += size(item)
+	}
+	return len(items), bytes
 }

@@ -43,7 +43,12 @@ func (s *Store) Rows(ctx context.Context, scope Scope, filter models.RowFilter, 
 	if err != nil {
 		return page, err
 	}
-	size := min(request.Size(), withinBytes(matches, func(m match) int { return m.Size }))
+	size, bytes := withinBytes(matches[:min(len(matches), request.Size())], func(m match) int { return m.Size })
+	release, err := s.awaitPageRoom(ctx, bytes)
+	if err != nil {
+		return page, err
+	}
+	defer release()
 	ids := models.NewPage(column(matches, func(m match) models.EventID { return m.ID }), size, rowList, models.EventID.String)
 	page.NextCursor = ids.NextCursor
 	page.Data, err = s.loadRows(ctx, s.db, scope, ids.Data)

@@ -20,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
+	"golang.org/x/sync/semaphore"
 
 	"doorstep/models"
 )
@@ -40,6 +41,7 @@ type Store struct {
 	// The two pools keep slow reads from taking the connections that deliveries need.
 	hot, general *pgxpool.Pool
 	defaults     models.Policy
+	pages        *semaphore.Weighted
 }
 
 // ParseURL checks a connection string.
@@ -83,7 +85,7 @@ func Open(ctx context.Context, config *pgxpool.Config, defaults models.Policy) (
 		return nil, err
 	}
 	db := bun.NewDB(stdlib.OpenDBFromPool(general), pgdialect.New(), bun.WithDiscardUnknownColumns())
-	return &Store{db: db, hot: hot, general: general, defaults: defaults}, nil
+	return &Store{db: db, hot: hot, general: general, defaults: defaults, pages: semaphore.NewWeighted(pageRoom)}, nil
 }
 
 // Close ends all connections.
