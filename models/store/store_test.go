@@ -1,0 +1,83 @@
+package store
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"doorstep/models"
+	"doorstep/stack"
+	"doorstep/tests/seeded"
+)
+
+func TestSQLFunctions(t *testing.T) {
+	dir, err := os.MkdirTemp("", "doorstep-store-")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
+	require.NoError(t, os.Chmod(dir, 0o711)) //nolint:gosec // Under root, Postgres runs as another user.
+	postgres, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off"}})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, postgres.Stop()) })
+	config, err := ParseURL(postgres.URL("postgres"))
+	require.NoError(t, err)
+	s, err := Open(t.Context(), config, models.Policy{Retry: models.RetryPresets["patient"], Limits: models.Limits{MaxEndpoints: 1, MaxInFlight: 1}})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	_, err = s.Migrate(t.Context())
+	require.NoError(t, err)
+
+	for name, property := range map[string]func(*rapid.T, *Store){
+		"a filter takes whole words":        filterTakesWholeWords,
+		"depth counts no bracket in a text": depthIgnoresText,
+		"a delivery keeps to its states":    deliveryKeepsToItsStates,
+	} {
+		t.Run(name, func(t *testing.T) { seeded.Check(t, func(t *rapid.T) { property(t, s) }) })
+	}
+}
+
+func filterTakesWholeWords(t *rapid.T, s *Store) {
+	words := func(least int) []string {
+		return rapid.SliceOfN(rapid.SampledFrom([]string{"a", "aa", "A", "_"}), least, 3).Draw(t, "words")
+	}
+	for range 10 {
+		eventType, want := words(1), false
+		filter := make([]string, rapid.IntRange(1, 3).Draw(t, "patterns"))
+		for i := range filter {
+			pattern := words(0)
+			if len(pattern) == 0 || rapid.Bool().Draw(t, "prefix") {
+				want = want || (len(eventType) > len(pattern) && slices.Equal(eventType[:len(pattern)], pattern))
+				pattern = append(pattern, "*")
+			}
+			want = want || slices.Equal(eventType, pattern)
+			filter[i] = strings.Join(pattern, ".")
+			require.NoError(t, models.CheckPattern("filter", filter[i]))
+		}
+		var takes bool
+		require.NoError(t, s.hot.QueryRow(t.Context(), "SELECT doorstep.filter_takes($1, $2)", filter, strings.Join(eventType, ".")).Scan(&takes))
+		require.Equal(t, want, takes, "%v and %v", filter, eventType)
+	}
+}
+
+func depthIgnoresText(t *rapid.T, s *Store) {
+	text := rapid.StringMatching(`[][{}"\\a]{0,6}`)
+	var value any = text.Draw(t, "core")
+	depth := rapid.IntRange(0, 8).Draw(t, "depth")
+	for range depth {
+		if rapid.Bool().Draw(t, "object") {
+			value = map[string]any{text.Draw(t, "name"): value}
+		} else {
+			value = []any{text.Draw(t, "item"), value, value}
+		}
+	}
+	document, err := json.Marshal(value)
+	require.NoError(t, err)
+	var found int
+	require.NoError(t, s.hot.QueryRow(t.Context(), "SELECT doorstep.json_depth($1)", string(document)).Scan(&found))
+	require.Equal(t, depth, found)
+}
