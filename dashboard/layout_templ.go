@@ -1050,7 +1050,7 @@ func errorPage(v *visit, refusal *models.Error) templ.Component {
 					}
 					ctx = templ.InitializeContext(ctx)
 					if refusal.Status == http.StatusNotFound {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 68, "<p>It may have been deleted, or have passed the time for which events are kept.</p>")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 68, "<p>Check the address. It may also have been deleted, as old events are.</p>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

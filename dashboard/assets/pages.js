@@ -49,12 +49,16 @@ function guardForms() {
   addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 }
 
+let pointedAt = -Infinity;
+document.addEventListener("pointermove", () => (pointedAt = performance.now()));
+
 /** Reports whether replacing a region would take something from under the visitor. @param {Element} region */
 function inUse(region) {
   const selection = getSelection();
   return (
     region.matches(":active") ||
-    region.querySelector(":focus-visible, details[open], :popover-open, [aria-busy], .tip, .events tbody:hover") !== null ||
+    region.querySelector(":focus-visible, details[open], :popover-open, [aria-busy], .tip") !== null ||
+    (performance.now() - pointedAt < REFRESH_MS && region.querySelector("tbody:hover") !== null) ||
     (!selection.isCollapsed && region.contains(selection.anchorNode))
   );
 }
@@ -140,4 +144,5 @@ guardForms();
 showChartValues();
 addShortcuts();
 document.querySelector("[aria-invalid]")?.closest("[popover]")?.showPopover();
-document.querySelector(".menu [aria-current]")?.parentElement.scrollTo({ left: document.querySelector(".menu [aria-current]").offsetLeft - 60 });
+const here = document.querySelector(".menu [aria-current]");
+here?.parentElement.scrollTo({ left: here.offsetLeft + (here.offsetWidth - innerWidth) / 2 });

@@ -10,6 +10,9 @@ back.style.cssText = "padding:9px 14px;border-radius:7px;background:#4f46e5;colo
 const notice = Object.assign(document.createElement("div"), { role: "alert", hidden: true });
 notice.style.cssText = "padding:12px 14px;border-radius:7px;background:#22252c;color:#fff;box-shadow:0 4px 16px #0005";
 
+// Its charts cannot be drawn any narrower, so on a phone the page scrolls sideways.
+document.getElementById("root").style.minWidth = "960px";
+
 bar.append(back, notice);
 document.body.append(bar);
 

@@ -20,7 +20,7 @@ func addTestAndResend(b *browser, app *h.App) {
 	b.fill("url", receiver.URL)
 	b.press("Create the endpoint")
 	b.sees("Copy the signing secret now")
-	secret := b.read(`document.getElementById("secret").textContent`)
+	secret := b.read(`document.getElementById("shown-once").textContent`)
 	require.Contains(t, b.read("location.pathname"), "/endpoints/ep_", "a reload must not create another")
 
 	b.press("Send a test")

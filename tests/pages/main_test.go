@@ -134,7 +134,7 @@ func (p *page) fault(name string) string { return p.Find(`[id="` + name + `-note
 
 func (p *page) value(name string) string { return p.Find(`[name="`+name+`"]`).AttrOr("value", "") }
 
-func (p *page) secret() string { return p.Find("#secret").Text() }
+func (p *page) secret() string { return p.Find("#shown-once").Text() }
 
 // events returns the ids in a list of deliveries.
 func (p *page) events() []string {

@@ -32,6 +32,15 @@ func TestTheOverviewShowsWhatEveryProcessDid(t *testing.T) {
 	}
 }
 
+func TestDevPrintsALinkThatSignsInAndItsDemoMakesTraffic(t *testing.T) {
+	t.Parallel()
+	address := h.FreeAddr()
+	dev := h.Launch(t, h.Command{Args: []string{"dev", "--demo", "--data", h.TempDir(t)}, Env: h.Env{"DOORSTEP_LISTEN": address}})
+	v := newVisitor(t, "http://"+address)
+	require.Equal(t, "/dashboard", v.get(dev.WaitOutput(`(/dashboard/\S+)\n`)[1]).ok().url.RequestURI())
+	v.await("/dashboard/apps/demo-acme/deliveries", "HTTP 200")
+}
+
 func TestOldRollupsAreMergedAndThenExpire(t *testing.T) {
 	t.Parallel()
 	deployment := h.NewDeployment(t)

@@ -68,6 +68,20 @@ func TestArchiveAndDeleteStrandNothing(t *testing.T) {
 	}
 }
 
+func TestDeletingTasksThatAreReadyStrandsNothing(t *testing.T) {
+	t.Parallel()
+	answer, release := h.Gate(http.StatusOK)
+	server, receiver := h.Shared(t), h.NewReceiver(t, answer)
+	app := server.NewApp(h.Ceilings(1, 0))
+	app.AddEndpoint(receiver.URL)
+	ids := app.PublishMany(40, "invoice.paid", h.JSON{"inline": false})
+	h.Eventually(t, "tasks that are ready", func() bool { return len(tasks(server, app, "pending")) > 0 })
+	server.Delete(queuePath(app) + "/pending_tasks:delete_all").Expect(http.StatusOK)
+	release()
+	app.WaitSettled()
+	require.ElementsMatch(t, ids, receiver.EventIDs())
+}
+
 func TestButtonsThatCannotWorkSaySo(t *testing.T) {
 	t.Parallel()
 	server := h.Shared(t)

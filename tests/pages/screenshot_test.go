@@ -66,6 +66,7 @@ func (s *stage) fill(t *testing.T) {
 	s.app.WaitRow(event, "a second attempt", func(row h.Row) bool { return row.To(failing).Attempts == 2 })
 	h.Eventually(t, "a notification", func() bool { return len(s.app.Notifications()) > 0 })
 	_, err := s.Deployment.Postgres().Exec(t.Context(), `
+		DELETE FROM doorstep.rollups;
 		INSERT INTO doorstep.rollups
 		SELECT e.pk, date_trunc('minute', now()) - m * interval '1 min', false, n - bad, bad - bad / 6, bad / 6,
 			array_fill(0, '{6}') || ARRAY[n / 3 - bad, n / 3, n / 5, n - 2 * (n / 3) - n / 5 - m % 7, m % 7, 0, bad] || array_fill(0, '{12}')
@@ -90,7 +91,7 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 	s.fill(t)
 	b := s.browse(t)
 	run(b, "narrow the window", chromedp.EmulateViewport(360, 740))
-	delete(s.paths, "queues") // asynqmon's own layout
+	delete(s.paths, "queues") // asynqmon has its own layout
 	for name, path := range s.paths {
 		b.open(path)
 		assert.LessOrEqual(t, run(b, name, chromedp.Evaluate[int]("document.documentElement.scrollWidth")), 360, name)
@@ -117,8 +118,8 @@ func (s *stage) photograph(b *browser, state string) {
 				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 			})
 			require.NoError(b.t, err)
-			for width, size := range map[string][2]int64{"wide": {1280, 720}, "narrow": {390, 720}} {
-				run(b, "size the window", chromedp.EmulateViewport(size[0], size[1]))
+			for width, pixels := range map[string]int64{"wide": 1280, "narrow": 390} {
+				run(b, "size the window", chromedp.EmulateViewport(pixels, 720))
 				file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%s-%s.png", name, state, width, scheme))
 				require.NoError(b.t, os.WriteFile(file, run(b, "photograph "+name, chromedp.FullScreenshot(100)), 0o600))
 			}
