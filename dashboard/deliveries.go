@@ -70,7 +70,8 @@ func (v *visit) findRows(list *deliveryList) (err error) {
 
 // search goes to the event or endpoint with that id, or else to the events with that tag.
 func (v *visit) search(listPath, text string) (err error) {
-	kind, appID := "endpoints", ""
+	var appID string
+	kind := "endpoints"
 	if strings.HasPrefix(text, "evt_") {
 		kind = "events"
 	}

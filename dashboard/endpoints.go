@@ -115,7 +115,8 @@ func (v *visit) switchEndpoint() error {
 	status, what := models.EndpointStatus(v.form.Get("status")), turnedOff
 	if status == "" {
 		return models.Invalid("status", "is required")
-	} else if status == models.Active {
+	}
+	if status == models.Active {
 		what = turnedOn
 	}
 	_, err := v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), models.EndpointChange{Status: status})

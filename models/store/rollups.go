@@ -106,8 +106,9 @@ func (s *Store) TidyPages(ctx context.Context) (more bool, err error) {
 		// The lock makes an endpoint whose trouble starts just now wait, and then list itself again.
 		_, err = tx.ExecContext(ctx, `
 			DELETE FROM doorstep.watchlist w WHERE (
-				SELECT CASE w.trouble WHEN 'failing' THEN failing_since IS NULL ELSE greatest(no_budget_until, no_slot_until) < now() - interval '1 minute' END
-				FROM doorstep.endpoints WHERE pk = w.endpoint_pk FOR SHARE SKIP LOCKED)`)
+				SELECT true FROM doorstep.endpoints WHERE pk = w.endpoint_pk AND CASE w.trouble WHEN 'failing' THEN failing_since IS NULL
+					ELSE greatest(no_budget_until, no_slot_until) < now() - interval '1 minute' END
+				FOR SHARE SKIP LOCKED)`)
 		return err
 	})
 	return more, err

@@ -2,7 +2,6 @@ package pages
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,8 +63,8 @@ func TestWhatUsersWroteStaysText(t *testing.T) {
 	event := v.get(inApp + "/events/" + id)
 	require.Equal(t, row.Body, event.Find("#body").Text())
 	require.Equal(t, row.Body, v.get(inApp+"/events/"+id+"/body").body)
-	_, data, _ := strings.Cut(event.Find(".json").Text(), `"data": `)
-	require.Equal(t, `{
+	require.Contains(t, event.Find(".json").Text(), `
+  "data": {
     "z": 1,
     "a": 1152921506151679042,
     "c": [
@@ -74,7 +73,7 @@ func TestWhatUsersWroteStaysText(t *testing.T) {
     ],
     "s": "</pre><i id=leak>é"
   }
-}`, data)
+}`)
 }
 
 func TestAnEventSaysWhyItWaits(t *testing.T) {

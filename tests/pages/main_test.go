@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,9 +120,9 @@ func (p *page) submit(action string, pairs ...string) *page {
 		}
 		values.Add(field.AttrOr("name", ""), value)
 	})
-	for i := 0; i < len(pairs); i += 2 {
-		require.Positive(p.visitor.t, form.Find(`[name="`+pairs[i]+`"]`).Length(), "the form has no field %s", pairs[i])
-		values.Set(pairs[i], pairs[i+1])
+	for pair := range slices.Chunk(pairs, 2) {
+		require.Positive(p.visitor.t, form.Find(`[name="`+pair[0]+`"]`).Length(), "the form has no field %s", pair[0])
+		values.Set(pair[0], pair[1])
 	}
 	if form.AttrOr("method", "get") == "get" {
 		return p.visitor.get(form.AttrOr("action", "") + "?" + values.Encode())

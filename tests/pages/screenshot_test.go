@@ -79,7 +79,8 @@ func (s *stage) fill(t *testing.T) {
 }
 
 func (s *stage) browse(t *testing.T) *browser {
-	b := newBrowser(t, s.URL, "404 (Not Found)")
+	b := newBrowser(t, s.URL, "status of 404", "status of 422", // pages that are refusals
+		"A negative value is not valid") // from asynqmon's charts, when a screenshot shrinks the window for a moment
 	b.signIn(h.AdminKey)
 	b.open(portalLink(s.app))
 	return b
@@ -105,24 +106,40 @@ func TestScreenshots(t *testing.T) {
 	require.NoError(t, os.MkdirAll(*screenshots, 0o750))
 	s := emptyStage(t)
 	b := s.browse(t)
-	s.photograph(b, "empty")
+	s.photographAll(b, "empty")
 	s.fill(t)
-	s.photograph(b, "full")
+	s.photographAll(b, "full")
+
+	b.open(s.paths["portal-endpoint-form"])
+	b.fill("url", "not a url\r")
+	b.sees("That did not work")
+	photograph(b, "form-refused")
+	b.fill("url", h.NewReceiver(t).URL+"\r")
+	b.sees("Copy the signing secret")
+	photograph(b, "secret-shown")
+	b.press("Send a test")
+	b.sees("The test was delivered")
+	b.press("Rotate the secret")
+	photograph(b, "question-asked")
 }
 
-func (s *stage) photograph(b *browser, state string) {
+func (s *stage) photographAll(b *browser, state string) {
 	for name, path := range s.paths {
 		b.open(path)
-		for _, scheme := range []string{"light", "dark"} {
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-			})
-			require.NoError(b.t, err)
-			for width, pixels := range map[string]int64{"wide": 1280, "narrow": 390} {
-				run(b, "size the window", chromedp.EmulateViewport(pixels, 720))
-				file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%s-%s.png", name, state, width, scheme))
-				require.NoError(b.t, os.WriteFile(file, run(b, "photograph "+name, chromedp.FullScreenshot(100)), 0o600))
-			}
+		photograph(b, name+"-"+state)
+	}
+}
+
+func photograph(b *browser, name string) {
+	for _, scheme := range []string{"light", "dark"} {
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
+		require.NoError(b.t, err)
+		for width, pixels := range map[string]int64{"wide": 1280, "narrow": 390} {
+			run(b, "size the window", chromedp.EmulateViewport(pixels, 720))
+			file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%s.png", name, width, scheme))
+			require.NoError(b.t, os.WriteFile(file, run(b, "photograph "+name, chromedp.FullScreenshot(100)), 0o600))
 		}
 	}
 }
