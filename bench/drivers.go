@@ -26,7 +26,12 @@ type doorstep struct {
 	fields    string // further members of each event, each followed by a comma
 }
 
-func appPath(org int) string { return fmt.Sprintf("/v1/apps/org%d", org) }
+// orgID names an organisation, and also its one app.
+func orgID(org int) string { return fmt.Sprint("org", org) }
+
+func orgPath(org int) string { return "/v1/orgs/" + orgID(org) }
+
+func appPath(org int) string { return "/v1/apps/" + orgID(org) }
 
 // publishing returns a driver whose events have another type and further members.
 func (d doorstep) publishing(eventType, fields string) doorstep {
@@ -36,7 +41,7 @@ func (d doorstep) publishing(eventType, fields string) doorstep {
 
 func (d doorstep) addOrg(ctx context.Context, org int) error {
 	w := d.workload
-	body := fmt.Appendf(nil, `{"id":"org%d"`, org)
+	body := fmt.Appendf(nil, `{"id":%q`, orgID(org))
 	if !w.defaultLimits {
 		body = fmt.Appendf(body, `,"limits":{"per_minute":%d,"max_in_flight":%d,"max_endpoints":%d}`, w.perMinute, w.inFlight, max(100, w.endpoints))
 	}

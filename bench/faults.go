@@ -92,12 +92,7 @@ func runCampaign(ctx context.Context, w workload) error {
 				return err
 			}
 			t.settleDown(ctx)
-			before := t.rig.CPU()
-			sleep(ctx, t.duration)
-			idle := t.rig.CPU()
-			for name := range idle {
-				idle[name] = ratio(100*(idle[name]-before[name]), t.duration.Seconds())
-			}
+			idle := t.idleCPU(ctx)
 			stores, err := t.rig.Stores(ctx)
 			if err != nil {
 				return err

@@ -57,11 +57,12 @@ type receiver struct {
 	fault                   atomic.Int32
 	requests, faulted       atomic.Int64
 	verified, badSignatures atomic.Int64
+	ledger                  atomic.Pointer[ledger] // if set, it takes the arrivals in place of what follows
 
 	mu         sync.Mutex
 	arrivals   map[int]map[string]time.Duration // event number -> endpoint path -> latency
 	firsts     map[string]time.Time             // endpoint path -> its first arrival
-	last       time.Time                        // of the latest distinct arrival
+	times      []time.Time                      // of the distinct arrivals, in order
 	duplicates int
 }
 
@@ -156,6 +157,10 @@ func (r *receiver) record(body []byte, path string, now time.Time) bool {
 	if _, err := fmt.Fscanf(bytes.NewReader(rest), "%d:%d", &seq, &sent); err != nil {
 		return false
 	}
+	if l := r.ledger.Load(); l != nil {
+		l.arrive(seq, path)
+		return true
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.arrivals[seq] == nil {
@@ -165,7 +170,7 @@ func (r *receiver) record(body []byte, path string, now time.Time) bool {
 		r.duplicates++
 		return true
 	}
-	r.arrivals[seq][path], r.last = now.Sub(time.Unix(0, sent)), now
+	r.arrivals[seq][path], r.times = now.Sub(time.Unix(0, sent)), append(r.times, now)
 	if _, seen := r.firsts[path]; !seen {
 		r.firsts[path] = now
 	}
@@ -186,15 +191,18 @@ func (r *receiver) latencies(seqs []int) (all []time.Duration) {
 
 // A tally is what has arrived so far, at all endpoints.
 type tally struct {
-	endpoints, duplicates int
-	allServed             time.Time // when the last of those endpoints got its first webhook
-	last                  time.Time
+	endpoints, delivered, duplicates int
+	allServed                        time.Time // when the last of those endpoints got its first webhook
+	last                             time.Time
 }
 
 func (r *receiver) tally() tally {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := tally{endpoints: len(r.firsts), duplicates: r.duplicates, last: r.last}
+	t := tally{endpoints: len(r.firsts), delivered: len(r.times), duplicates: r.duplicates}
+	if t.delivered > 0 {
+		t.last = r.times[t.delivered-1]
+	}
 	for _, first := range r.firsts {
 		if first.After(t.allServed) {
 			t.allServed = first

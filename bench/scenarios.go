@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// How a store or a backlog is filled.
+const fillBatch, fillPublishers = 500, 4
+
 // A scenario is a named workload, and the way to run it and print its figures.
 type scenario struct {
 	workload
@@ -41,6 +44,16 @@ func scenarios() []scenario {
 		alone("500 events a second over 2,000 organisations, under the default ceilings", runLoad,
 			workload{name: "trickle", orgs: 2000, rate: 500, defaultLimits: true, wait: time.Minute}),
 
+		alone("a backlog of 500,000, built while paused and then released", runDrain,
+			workload{name: "drain", orgs: 1, size: 500_000, batch: fillBatch, publishers: fillPublishers, wait: 30 * time.Minute}),
+		alone("recovering 100,000 events that came while the endpoint was off", runRecover,
+			workload{name: "recover", orgs: 1, size: 100_000, batch: fillBatch, publishers: fillPublishers, wait: 10 * time.Minute}),
+		alone("doorstep.publish from 64 transactions at once, then what it adds to one", runSQL, workload{name: "sql", size: burst, rate: 50}),
+		alone("200 long polls on the Events API, idle and then at 50 events a second", runPolls,
+			workload{name: "polls", orgs: 200, rate: 50, wait: time.Minute}),
+		alone("ten minutes of throughput on a store of 1,000,000 events, with retention at work", runSteady,
+			workload{name: "steady", size: 1_000_000, duration: 10 * time.Minute}),
+
 		alone("a quiet organisation while 300 others have backlogs on receivers that hang", runHang,
 			workload{name: "hang", orgs: 300, size: 6000, rate: 10, defaultLimits: true, wait: time.Minute}),
 		alone("a healthy endpoint beside one that hangs, in one organisation", runHangingSibling,
@@ -48,13 +61,13 @@ func scenarios() []scenario {
 		alone("1,000 deliveries to a receiver that is down for 10 s", runOutage,
 			workload{name: "outage", orgs: 1, size: 1000, inFlight: 8, duration: 10 * time.Second}),
 		alone("memory and idle CPU with 50,000, then 500,000 events for a dead receiver", runCampaign,
-			workload{name: "campaign", orgs: 1, size: 500_000, batch: 500, publishers: 4, defaultLimits: true, duration: time.Minute}),
+			workload{name: "campaign", orgs: 1, size: 500_000, batch: fillBatch, publishers: fillPublishers, defaultLimits: true, duration: time.Minute}),
 		alone("throughput and connections without and with 10,000 idle organisations", runIdleOrgs,
 			workload{name: "idle-orgs", size: burst, idleOrgs: 10_000}),
 		alone("progress and connections with 2,000 organisations busy at once", runBusyOrgs,
 			workload{name: "busy-orgs", orgs: 2000, size: 40_000, batch: 20, defaultLimits: true}),
 		alone("how soon the slots of a killed process come back", runCrash, workload{name: "crash", orgs: 1, size: 30, inFlight: 3}),
 		alone("pages with 10,000 and with 1,000,000 events stored, then retention's pace", runStore,
-			workload{name: "store", orgs: 1, size: 1_000_000, batch: 500, publishers: 4, wait: time.Hour}),
+			workload{name: "store", orgs: 1, size: 1_000_000, batch: fillBatch, publishers: fillPublishers, wait: time.Hour}),
 	}
 }

@@ -71,7 +71,7 @@ func (t *trial) seedStore(ctx context.Context) ([]pageTiming, error) {
 		return nil, err
 	}
 	// With no retries, each rare event fails at once.
-	if err := t.client.call(ctx, http.MethodPatch, "/v1/orgs/org0", []byte(`{"retry":{"delays_seconds":[]}}`), nil); err != nil {
+	if err := t.client.call(ctx, http.MethodPatch, orgPath(0), []byte(`{"retry":{"delays_seconds":[]}}`), nil); err != nil {
 		return nil, err
 	}
 	t.receiver.setFault(down)
@@ -117,7 +117,37 @@ func (t *trial) seedStore(ctx context.Context) ([]pageTiming, error) {
 	} {
 		pages = append(pages, pageTiming{Scenario: t.name, Page: page[0], path: appPath(0) + page[1]})
 	}
-	return pages, t.ready(ctx)
+	others, err := t.otherPages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append(pages, others...), t.ready(ctx)
+}
+
+// otherPages lists what is not a list of events, and so should not notice how many there are.
+func (t *trial) otherPages(ctx context.Context) (pages []pageTiming, err error) {
+	var event struct {
+		ID string `json:"id"`
+	}
+	if err := t.client.call(ctx, http.MethodPost, appPath(0)+"/events", t.doorstep.publishing(rareType, "").event(0), &event); err != nil {
+		return nil, err
+	}
+	if err := t.client.call(ctx, http.MethodPost, "/v1/keys", []byte(`{"name":"bench","role":"publisher"}`), nil); err != nil {
+		return nil, err
+	}
+	for _, page := range [][2]string{
+		{"organisations", "/v1/orgs"},
+		{"one organisation", orgPath(0)},
+		{"apps", orgPath(0) + "/apps"},
+		{"notifications", orgPath(0) + "/notifications"},
+		{"endpoints", appPath(0) + "/webhook-endpoints"},
+		{"keys", "/v1/keys"},
+		{"event types", "/v1/event-types"},
+		{"one event", appPath(0) + "/webhook/events/" + event.ID},
+	} {
+		pages = append(pages, pageTiming{Scenario: t.name, Page: page[0], path: page[1]})
+	}
+	return pages, nil
 }
 
 // growStore adds n events, waits until they are delivered, and returns how many were accepted a second.
@@ -157,13 +187,9 @@ func (t *trial) countRows(ctx context.Context, path string) (int, error) {
 }
 
 // timeRetention restarts the server so that every event has expired, and waits until the list is empty.
-func (t *trial) timeRetention(ctx context.Context, publishedPerS float64) (err error) {
-	t.client.http.CloseIdleConnections()
-	if err := t.rig.Stop(rig.Server); err != nil {
-		return err
-	}
-	start := time.Now()
-	if t.client.url, err = t.rig.Serve(ctx, rig.Server, "all", "DOORSTEP_RETENTION=1s", "DOORSTEP_HEALTH_INTERVAL=1s"); err != nil {
+func (t *trial) timeRetention(ctx context.Context, publishedPerS float64) error {
+	start, err := t.restart(ctx, "DOORSTEP_RETENTION=1s", "DOORSTEP_HEALTH_INTERVAL=1s")
+	if err != nil {
 		return err
 	}
 	if !await(ctx, start.Add(t.wait), 250*time.Millisecond, func() bool {

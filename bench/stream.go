@@ -13,6 +13,7 @@ type stream struct {
 	driver driver
 	org    func(request int) int
 	seqs   *atomic.Int64 // the latest event number; streams to one receiver share it
+	ledger *ledger       // if set, it is told of the events, and accepted stays empty
 
 	mu       sync.Mutex
 	accepted []int
@@ -30,12 +31,19 @@ func (s *stream) publish(ctx context.Context, request, events int) {
 	for i := range seqs {
 		seqs[i] = first + i
 	}
+	if s.ledger != nil {
+		s.ledger.expect(seqs)
+	}
 	err := s.driver.publish(ctx, s.org(request), seqs)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.last = time.Now()
-	if err == nil {
+	if s.ledger != nil {
+		s.ledger.answered(seqs, err == nil)
+	} else if err == nil {
 		s.accepted = append(s.accepted, seqs...)
+	}
+	if err == nil {
 		return
 	}
 	if s.rejected == 0 && ctx.Err() == nil {
@@ -46,16 +54,32 @@ func (s *stream) publish(ctx context.Context, request, events int) {
 
 // closedLoop publishes n events as fast as they are accepted.
 func (s *stream) closedLoop(ctx context.Context, n, batch, publishers int) {
+	s.publishWhile(ctx, publishers, func(request int) int { return min(batch, n-request*batch) })
+}
+
+// closedLoopUntil is closedLoop for a time. Requests under way at the end are answered.
+func (s *stream) closedLoopUntil(ctx context.Context, end time.Time, batch, publishers int) {
+	s.publishWhile(ctx, publishers, func(int) int {
+		if time.Now().After(end) {
+			return 0
+		}
+		return batch
+	})
+}
+
+// publishWhile keeps the publishers busy for as long as eventsIn gives a request any events.
+func (s *stream) publishWhile(ctx context.Context, publishers int, eventsIn func(request int) int) {
 	var next atomic.Int64
 	var wg sync.WaitGroup
 	for range publishers {
 		wg.Go(func() {
 			for ctx.Err() == nil {
 				request := int(next.Add(1)) - 1
-				if request*batch >= n {
+				events := eventsIn(request)
+				if events <= 0 {
 					return
 				}
-				s.publish(ctx, request, min(batch, n-request*batch))
+				s.publish(ctx, request, events)
 			}
 		})
 	}

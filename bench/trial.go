@@ -157,35 +157,65 @@ func (t *trial) settleDown(ctx context.Context) {
 	})
 }
 
+// idleCPU watches the stack for -duration, and returns each process's percentage of a core.
+func (t *trial) idleCPU(ctx context.Context) rig.PerProcess {
+	before := t.rig.CPU()
+	sleep(ctx, t.duration)
+	idle := t.rig.CPU()
+	for name := range idle {
+		idle[name] = ratio(100*(idle[name]-before[name]), t.duration.Seconds())
+	}
+	return idle
+}
+
+// restart replaces the server by one with further settings, as NAME=VALUE, and returns when that one was launched.
+func (t *trial) restart(ctx context.Context, settings ...string) (launched time.Time, err error) {
+	t.client.http.CloseIdleConnections()
+	if err := t.rig.Stop(rig.Server); err != nil {
+		return launched, err
+	}
+	launched = time.Now()
+	t.client.url, err = t.rig.Serve(ctx, rig.Server, "all", settings...)
+	return launched, err
+}
+
+// counts are of events accepted and rejected, and of their deliveries.
+type counts struct {
+	Accepted  int `json:"accepted"`
+	Rejected  int `json:"rejected"`
+	Delivered int `json:"delivered"`
+	Lost      int `json:"lost"`
+}
+
 // An outcome is what became of a stream's events. A percentile is null if it falls on a delivery that never arrived.
 type outcome struct {
-	Accepted  int      `json:"accepted"`
-	Rejected  int      `json:"rejected"`
-	Delivered int      `json:"delivered"`
-	Lost      int      `json:"lost"`
-	P50       *float64 `json:"p50_ms"`
-	P99       *float64 `json:"p99_ms"`
-	Max       *float64 `json:"max_ms"`
+	counts
+	P50 *float64 `json:"p50_ms"`
+	P99 *float64 `json:"p99_ms"`
+	Max *float64 `json:"max_ms"`
 }
 
 // collect waits for a stream's deliveries.
 func (t *trial) collect(ctx context.Context, s *stream) outcome {
 	expected := len(s.accepted) * t.endpoints
-	await(ctx, s.last.Add(t.wait), 500*time.Millisecond, func() bool { return len(t.receiver.latencies(s.accepted)) >= expected })
+	await(ctx, s.last.Add(t.wait), 500*time.Millisecond, func() bool {
+		// The tally comes first because it is cheap: going through a large stream holds up the receiver.
+		return t.receiver.tally().delivered >= expected && len(t.receiver.latencies(s.accepted)) >= expected
+	})
 	got := t.receiver.latencies(s.accepted)
 	if t.rate > 0 { // each paced event has -wait from its own send
 		got = slices.DeleteFunc(got, func(d time.Duration) bool { return d > t.wait })
 	}
 	slices.Sort(got)
 	return outcome{
-		Accepted: len(s.accepted), Rejected: s.rejected, Delivered: len(got), Lost: expected - len(got),
-		P50: percentile(got, expected, 0.50), P99: percentile(got, expected, 0.99), Max: percentile(got, expected, 1),
+		counts: counts{Accepted: len(s.accepted), Rejected: s.rejected, Delivered: len(got), Lost: expected - len(got)},
+		P50:    percentile(got, expected, 0.50), P99: percentile(got, expected, 0.99), Max: percentile(got, expected, 1),
 	}
 }
 
-func (o outcome) check() error {
-	if o.Rejected > 0 || o.Lost > 0 {
-		return fmt.Errorf("%d events were rejected and %d deliveries did not arrive", o.Rejected, o.Lost)
+func (c counts) check() error {
+	if c.Rejected > 0 || c.Lost > 0 {
+		return fmt.Errorf("%d events were rejected and %d deliveries did not arrive", c.Rejected, c.Lost)
 	}
 	return nil
 }

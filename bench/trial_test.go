@@ -38,3 +38,33 @@ func TestTheReceiverTellsDuplicatesFromDeliveries(t *testing.T) {
 	assert.Len(t, r.latencies([]int{7, 8}), 2)
 	assert.Equal(t, 1, r.tally().duplicates)
 }
+
+func TestTheLedgerKeepsOnlyWhatIsOwed(t *testing.T) {
+	t.Parallel()
+	l := newLedger(2)
+	l.expect([]int{1, 2, 3})
+	for _, path := range []string{"/0", "/0", "/1", "/1"} {
+		l.arrive(1, path)
+	}
+	l.arrive(2, "/0")
+	l.answered([]int{1, 2}, true)
+	l.answered([]int{3}, false)
+	got, duplicates := l.read()
+	assert.Equal(t, counts{Accepted: 2, Rejected: 1, Delivered: 3, Lost: 1}, got)
+	assert.Equal(t, 2, duplicates)
+	assert.Equal(t, map[int][]string{2: {"/0"}}, l.owed)
+}
+
+func TestOutpostRunsTheSameWorkloadOnce(t *testing.T) {
+	t.Parallel()
+	forOutpost := func(name string, args ...string) workload {
+		s, err := chooseScenario(name, args)
+		require.NoError(t, err)
+		return s.forOutpost()
+	}
+	stock := forOutpost("throughput")
+	assert.Equal(t, stock, forOutpost("queued"))
+	assert.Equal(t, stock, forOutpost("batch"))
+	assert.Equal(t, stock, forOutpost("sustained", "-size", "20000"))
+	assert.NotEqual(t, stock, forOutpost("sustained"))
+}

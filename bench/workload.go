@@ -32,7 +32,8 @@ type workload struct {
 	delay                        time.Duration
 	environment                  []string
 
-	wait, settle time.Duration
+	wait, settle     time.Duration
+	retention, every time.Duration // of steady
 }
 
 // parse applies the flags among args, and returns the other arguments.
@@ -54,10 +55,10 @@ func (w *workload) flags() *flag.FlagSet {
 	f.IntVar(&w.size, "size", w.size, "events in the burst, backlog or store")
 	f.IntVar(&w.orgs, "orgs", cmp.Or(w.orgs, 20), "organisations that get events")
 	f.IntVar(&w.idleOrgs, "idle-orgs", w.idleOrgs, "further organisations, each with an endpoint and no events")
-	f.IntVar(&w.endpoints, "endpoints", cmp.Or(w.endpoints, 1), "endpoints an organisation, and so an event")
+	f.IntVar(&w.endpoints, "endpoints", cmp.Or(w.endpoints, 1), "endpoints an organisation, and so an event; in polls, the polls an app")
 	f.IntVar(&w.publishers, "publishers", cmp.Or(w.publishers, 64), "concurrent publishers in a burst")
 	f.IntVar(&w.rate, "rate", w.rate, "paced events a second")
-	f.DurationVar(&w.duration, "duration", cmp.Or(w.duration, 20*time.Second), "how long paced events are sent, or a stack is watched")
+	f.DurationVar(&w.duration, "duration", cmp.Or(w.duration, 20*time.Second), "how long paced events or a steady load are sent, or a stack is watched")
 	f.IntVar(&w.bodyBytes, "body", cmp.Or(w.bodyBytes, 1024), "bytes of data an event")
 	f.IntVar(&w.batch, "batch", cmp.Or(w.batch, 1), "events a request")
 	f.BoolVar(&w.keys, "keys", w.keys, "publish with an idempotency key and two tags")
@@ -76,6 +77,8 @@ func (w *workload) flags() *flag.FlagSet {
 	})
 	f.DurationVar(&w.wait, "wait", cmp.Or(w.wait, 5*time.Minute), "how long to wait for deliveries after the last publish")
 	f.DurationVar(&w.settle, "settle", 12*time.Second, "least time to keep counting CPU and duplicates afterwards")
+	f.DurationVar(&w.retention, "retention", 3*time.Minute, "DOORSTEP_RETENTION during steady's load")
+	f.DurationVar(&w.every, "every", 30*time.Second, "how often steady prints a line, and how long it measures the empty store")
 	f.StringVar(&w.program, "doorstep", "bin/doorstep", "the `program` to measure")
 	f.StringVar(&w.profileDir, "profile", "", "keep Postgres's statements, Redis's commands and the server's log in this `folder`")
 	f.StringVar(&w.outpost, "outpost", "", "compare with the outpost and outpost-server in this `folder`")

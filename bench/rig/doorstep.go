@@ -39,6 +39,7 @@ func (r *Rig) StartDoorstep(ctx context.Context, opts DoorstepOptions) error {
 	if err != nil {
 		return err
 	}
+	r.databaseURL = databaseURL
 	var encryptionKey [32]byte
 	rand.Read(encryptionKey[:])
 	r.program, r.environment = opts.Program, append([]string{

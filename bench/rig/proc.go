@@ -43,6 +43,15 @@ func OtherCPU() float64 {
 	return sum(f[1], f[2], f[3], f[6], f[7], f[8])/ticksPerSecond - treeCPU(strconv.Itoa(os.Getpid()))
 }
 
+// OwnCPU returns the seconds that this program has used, with its children that have ended.
+func OwnCPU() float64 {
+	pid := strconv.Itoa(os.Getpid())
+	return tree(pid)[pid] / ticksPerSecond
+}
+
+// OwnRSS returns this program's resident megabytes.
+func OwnRSS() float64 { return statusMB("self", "VmRSS:") }
+
 // LoadAverage returns the machine's load over the last minute.
 func LoadAverage() string {
 	load, _, _ := strings.Cut(read("/proc/loadavg"), " ")
@@ -93,9 +102,13 @@ func treeCPU(root string) float64 { return tree(root).Total() / ticksPerSecond }
 
 func largestMB(root, field string) (largest float64) {
 	for pid := range tree(root) {
-		_, rest, _ := strings.Cut(read("/proc/"+pid+"/status"), field)
-		kb, _, _ := strings.Cut(rest, "kB")
-		largest = max(largest, sum(kb))
+		largest = max(largest, statusMB(pid, field))
 	}
-	return math.Round(largest / 1024)
+	return largest
+}
+
+func statusMB(pid, field string) float64 {
+	_, rest, _ := strings.Cut(read("/proc/"+pid+"/status"), field)
+	kb, _, _ := strings.Cut(rest, "kB")
+	return math.Round(sum(kb) / 1024)
 }

@@ -33,6 +33,7 @@ type Rig struct {
 	cleanups  []func() error
 
 	program     string   // doorstep
+	databaseURL string   // as doorstep reaches it
 	environment []string // of every doorstep process
 }
 

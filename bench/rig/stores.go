@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // Stores is the state of Postgres and Redis at one moment. The connections leave out the benchmark's own.
@@ -30,6 +31,23 @@ func (r *Rig) Stores(ctx context.Context) (s Stores, err error) {
 	clients, err := strconv.Atoi(info.Item("Clients", "connected_clients"))
 	s.RedisBytes, s.RedisConnections = sum(info.Item("Memory", "used_memory")), clients-1
 	return s, err
+}
+
+// TableBytes returns the size of Doorstep's tables and of their indexes.
+func (r *Rig) TableBytes(ctx context.Context) (tables, indexes float64, err error) {
+	err = r.db.QueryRow(ctx, `SELECT sum(pg_table_size(oid))::float8, sum(pg_indexes_size(oid))::float8
+		FROM pg_class WHERE relkind = 'r' AND relnamespace = 'doorstep'::regnamespace`).Scan(&tables, &indexes)
+	return tables, indexes, err
+}
+
+// Pool connects to Doorstep's database, as a product that shares it would. The caller closes it.
+func (r *Rig) Pool(ctx context.Context, size int) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(r.databaseURL)
+	if err != nil {
+		return nil, err
+	}
+	config.MaxConns = int32(size) //nolint:gosec // Postgres takes 300 connections.
+	return pgxpool.NewWithConfig(ctx, config)
 }
 
 // StartProfile clears the counters that Profile reads.
