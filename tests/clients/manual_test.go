@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -103,11 +104,22 @@ func (r *reader) follow(t *testing.T, examples []example) {
 		case "go", "ts":
 			programs[e.language] = append(programs[e.language], e.code)
 		default:
-			t.Errorf("nothing checks a block of the language %q; mark printed output as text:\n%s", e.language, e.code)
+			r.tryExchange(t, e)
 		}
 	}
 	r.tryGo(t, programs["go"])
 	r.tryTypeScript(t, programs["ts"])
+}
+
+// exchange is a request written out with the status of its answer.
+var exchange = regexp.MustCompile(`^([A-Z]+) (/\S+) *(.*)\n→ (\d{3})`)
+
+func (r *reader) tryExchange(t *testing.T, e example) {
+	t.Helper()
+	parts := exchange.FindStringSubmatch(e.code)
+	require.NotNil(t, parts, "nothing checks a block of the language %q; mark printed output as text:\n%s", e.language, e.code)
+	answer := r.server.Do(parts[1], strings.ReplaceAll(parts[2], "{app}", r.app.ID), parts[3])
+	assert.Equal(t, parts[4], strconv.Itoa(answer.Status), "%s%s", e.code, answer.Body)
 }
 
 func (r *reader) tryPythonVerifier(t *testing.T, code string) {
