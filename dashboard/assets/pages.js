@@ -57,7 +57,7 @@ function inUse(region) {
   const selection = getSelection();
   return (
     region.matches(":active") ||
-    region.querySelector(":focus-visible, details[open], :popover-open, [aria-busy], .tip") !== null ||
+    region.querySelector(":focus-visible, details[open], :popover-open, .tip") !== null ||
     (performance.now() - pointedAt < REFRESH_MS && region.querySelector("tbody:hover") !== null) ||
     (!selection.isCollapsed && region.contains(selection.anchorNode))
   );
@@ -66,8 +66,14 @@ function inUse(region) {
 function keepLive() {
   const shown = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
   if (shown.size === 0) return;
+  // A form may be deleting what the page shows, so nothing is read while one is being sent.
+  let reading = new AbortController();
+  document.addEventListener("submit", () => reading.abort());
   async function refresh() {
-    const response = await fetch(location.href, { redirect: "manual" }).catch(() => null);
+    if (document.querySelector("form[aria-busy]")) return true;
+    reading = new AbortController();
+    const response = await fetch(location.href, { redirect: "manual", signal: reading.signal }).catch(() => null);
+    if (reading.signal.aborted) return true;
     document.getElementById("stale").hidden = response?.ok === true;
     if (!response?.ok) return response === null || response.status >= 500;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
