@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/spf13/cobra"
 )
@@ -33,6 +34,9 @@ It migrates the schema on start, and any number can run at once.`,
 			if err != nil {
 				return err
 			}
+			// The live heap is small, so the collector would run many times a second. This is never touched, and so takes no memory itself.
+			ballast := make([]byte, 24<<20)
+			defer runtime.KeepAlive(ballast)
 			server, err := Start(cmd.Context(), cfg, role, newLogger(cfg))
 			if err != nil {
 				return err

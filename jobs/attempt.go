@@ -13,6 +13,8 @@ import (
 const (
 	// faultWait is how long a delivery waits after a fault of our own.
 	faultWait = 5 * time.Second
+	// faultRest is how long its endpoint does, so that a long backlog does not spin.
+	faultRest = 100 * time.Millisecond
 	// recordTime is the part of a lease that is kept for recording the attempt.
 	recordTime = 3 * time.Second
 	// recordPatience is how long a result waits for Postgres. If it is given up, the attempt is made again.

@@ -12,11 +12,17 @@ import (
 
 // A statement takes on about groupWeight bytes of data, with each row counted as rowWeight more.
 const (
-	groupWeight = 2 << 20
-	rowWeight   = 1 << 10
+	groupWeight      = 2 << 20
+	rowWeight        = 1 << 10
+	maxGroupedEvents = 16
+	// commitsAlone is how many large requests, and how many that left their group, are stored at once.
+	// The rest of the connections stay free for groups and attempts.
+	commitsAlone = 2
 	// keyPatience is how long a publish waits for an open transaction that holds its idempotency key.
 	keyPatience = 10 * time.Second
 )
+
+var errBusy = models.Unavailable("busy", "an open transaction holds this idempotency_key, or other publishes are ahead; nothing was stored, so try again")
 
 type commitResult struct {
 	receipt store.Receipt
@@ -90,20 +96,27 @@ func publicationWeight(p *store.Publication) (weight int) {
 // commit stores a publication with others if it can, and else alone.
 func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receipt, error) {
 	// A large one gains nothing from company, and would hold it up.
-	if publicationWeight(p) < groupWeight/4 {
+	turns := e.largeCommits
+	if len(p.Events) <= maxGroupedEvents && publicationWeight(p) < groupWeight/4 {
 		if result, err := e.commits.Do(p); !result.alone {
 			return result.receipt, err
 		}
+		turns = e.loneCommits
 	}
 	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, time.Second) {
+		if err := turns.Acquire(ctx, 1); err != nil {
+			return store.Receipt{}, errBusy
+		}
+		p.LockWait = keyPatience
 		receipts, err := e.commitNow([]*store.Publication{p})
+		turns.Release(1)
 		switch {
 		case err == nil:
 			return receipts[0], nil
 		case !store.Contended(err):
 			return store.Receipt{}, err
 		case time.Since(start) > keyPatience || !bell.Sleep(ctx.Done(), pause):
-			return store.Receipt{}, models.Unavailable("busy", "an open transaction holds this idempotency_key, or a lock that publishing needs; nothing was stored, so try again")
+			return store.Receipt{}, errBusy
 		}
 	}
 }

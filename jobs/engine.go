@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"doorstep/internal/batch"
@@ -60,9 +61,10 @@ type Engine struct {
 	sender *send.Sender
 	lanes  *dispatcher
 
-	inlineRoom, laneRoom *room
-	inline               sync.WaitGroup
-	complaints           rate.Sometimes
+	inlineRoom, laneRoom      *room
+	largeCommits, loneCommits *semaphore.Weighted
+	inline                    sync.WaitGroup
+	complaints                rate.Sometimes
 
 	commits batch.Group[*store.Publication, commitResult]
 	leases  batch.Group[store.LeaseRequest, *models.Lease]
@@ -74,13 +76,15 @@ type Engine struct {
 // New returns an engine that can publish and attempt inline. Work makes it a worker too.
 func New(options Options) *Engine {
 	e := &Engine{
-		Options:    options,
-		gate:       gate.New(options.Redis.Client),
-		board:      options.Redis.NewBoard(),
-		sender:     send.New(options.Rules.Guard, options.Rules.HeaderPrefix),
-		inlineRoom: newRoom(options.InlineMax, inlineBytes, false),
-		laneRoom:   newRoom(laneRoom, laneBytes, true),
-		complaints: rate.Sometimes{Interval: 5 * time.Second},
+		Options:      options,
+		gate:         gate.New(options.Redis.Client),
+		board:        options.Redis.NewBoard(),
+		sender:       send.New(options.Rules.Guard, options.Rules.HeaderPrefix),
+		inlineRoom:   newRoom(options.InlineMax, inlineBytes, false),
+		laneRoom:     newRoom(laneRoom, laneBytes, true),
+		largeCommits: semaphore.NewWeighted(commitsAlone),
+		loneCommits:  semaphore.NewWeighted(commitsAlone),
+		complaints:   rate.Sometimes{Interval: 5 * time.Second},
 	}
 	e.lanes = &dispatcher{Engine: e, open: map[int64]*lane{}}
 	e.commits.Run, e.commits.Weight, e.commits.Limit = e.commitGroup, publicationWeight, groupWeight

@@ -213,7 +213,13 @@ func (f *feeder) planLine(ln *line, survey *store.Survey, want int, p *plan) {
 	if ln.OldestDue != nil {
 		ln.floor = ln.OldestDue.Add(-floorSlack)
 	}
-	switch rest := time.Until(ln.restUntil); {
+	rest := time.Until(ln.restUntil)
+	if ln.Status == models.Active && !survey.Paused {
+		for _, request := range ln.Urgent { // a send-again passes the window and the hold
+			f.issue(ln, request, p)
+		}
+	}
+	switch {
 	case ln.Status == models.AutoDisabled || (ln.Status != models.Active && len(ln.Due) > 0):
 		p.skip = append(p.skip, ln)
 	case len(ln.Due) == 0 || survey.Paused:

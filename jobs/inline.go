@@ -102,7 +102,7 @@ func (e *Engine) Test(app *models.App, endpoint *models.Endpoint) (*models.TestR
 		return nil, err
 	}
 	event := models.NewEvent{Type: models.TestEventType, Environment: endpoint.Environment, Data: data}
-	publication := &store.Publication{AppID: app.ID, Events: []models.NewEvent{event}, TestEndpoint: endpoint.PK}
+	publication := &store.Publication{AppID: app.ID, Events: []models.NewEvent{event}, TestEndpoint: endpoint.PK, LockWait: keyPatience}
 	receipts, work, err := e.Store.Publish([]*store.Publication{publication}, store.InlineOffer{Room: 1, BusyRoom: 1})
 	switch {
 	case err != nil:

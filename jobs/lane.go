@@ -31,8 +31,8 @@ type lane struct {
 	tickets map[string]*ticket // by the task's payload
 	holding int                // slots
 	turn    int64              // counts grants
-	// budgetAt is when the budget is expected back.
-	budgetAt time.Time
+	// budgetBack is when the budget is expected back, and budgetAt when the gate is next asked for it.
+	budgetBack, budgetAt time.Time
 }
 
 // A line is one endpoint's part of a lane.
@@ -183,7 +183,7 @@ func (l *lane) handle(ctx context.Context, payload []byte) error {
 	}
 	report := l.attempt(lease, slot, l.slotFreed)
 	if report.Kind == models.ReportFault {
-		l.finish(t, faultWait)
+		l.finish(t, faultRest)
 	} else {
 		l.finish(t, 0)
 	}
@@ -200,7 +200,11 @@ func (l *lane) arrive(payload []byte) *ticket {
 	if t == nil || t.state != queued {
 		return nil
 	}
-	t.state, t.line.waiting = waiting, append(t.line.waiting, t)
+	place := len(t.line.waiting)
+	if t.Urgent {
+		place = 0
+	}
+	t.state, t.line.waiting = waiting, slices.Insert(t.line.waiting, place, t)
 	t.line.queued--
 	l.usherBell.Ring()
 	return t

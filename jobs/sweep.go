@@ -11,7 +11,7 @@ const (
 	// A sweep runs every sweepEvery, or less often if it would take more than 1/sweepRest of the time.
 	sweepEvery  = 2 * time.Second
 	sweepRest   = 50
-	outboxEvery = 100 * time.Millisecond
+	outboxEvery = 200 * time.Millisecond
 )
 
 // sweep posts whatever Postgres has due. That covers every way in which a prompt is lost: a crash

@@ -70,6 +70,7 @@ func (u *usher) choose() (tickets []*ticket, asks []gate.Ask, pause time.Duratio
 	case len(live)+len(test) == 0:
 		return nil, nil, pause
 	case now.Before(u.budgetAt):
+		u.markWaiting(gate.Answer{Reason: models.WaitPerMinute, Wait: u.budgetBack.Sub(now)})
 		return nil, nil, u.budgetAt.Sub(now)
 	case free <= 0:
 		u.markWaiting(gate.Answer{Reason: models.WaitMaxInFlight})
@@ -152,7 +153,8 @@ func (u *usher) admit(tickets []*ticket, answers []gate.Answer) (full bool) {
 		}
 	}
 	if refusal.Reason != "" {
-		u.budgetAt = time.Now().Add(min(refusal.Wait, budgetPoll))
+		now := time.Now()
+		u.budgetBack, u.budgetAt = now.Add(refusal.Wait), now.Add(min(refusal.Wait, budgetPoll))
 		u.markWaiting(refusal)
 	}
 	return refusal.Reason == models.WaitMaxInFlight

@@ -137,12 +137,9 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 		e.FailingSince = nil
 	}
 	if target != nil {
-		if target.Password != Mask {
-			e.SealedPassword = r.Keyring.Seal(e.ID, target.Password)
-		} else if e.SealedPassword == nil {
-			return Invalid("url", "holds the mask in place of its password; give the password itself")
+		if err := r.setTarget(e, *target); err != nil {
+			return err
 		}
-		e.URL = target.URL
 	}
 	if change.EventTypes != nil {
 		if e.EventTypes, err = newFilter(*change.EventTypes); err != nil {
@@ -160,6 +157,19 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 	return nil
 }
 
+// setTarget seals the password only if it is new, so that the stored bytes show whether it changed.
+func (r EndpointRules) setTarget(e *Endpoint, target Target) error {
+	stored, err := r.Keyring.Open(e.ID, e.SealedPassword)
+	switch {
+	case target.Password == Mask && e.SealedPassword == nil:
+		return Invalid("url", "holds the mask in place of its password; give the password itself")
+	case target.Password != Mask && (err != nil || target.Password != stored):
+		e.SealedPassword = r.Keyring.Seal(e.ID, target.Password)
+	}
+	e.URL = target.URL
+	return nil
+}
+
 // Rotate gives the endpoint a new secret and returns it.
 func (r EndpointRules) Rotate(e *Endpoint, rotation Rotation, now time.Time) (string, error) {
 	overlap := valueOr(rotation.OverlapSeconds, defaultOverlap)
@@ -168,7 +178,8 @@ func (r EndpointRules) Rotate(e *Endpoint, rotation Rotation, now time.Time) (st
 		return "", err
 	}
 	e.SealedPreviousSecret, e.PreviousSecretUntil = nil, nil
-	if overlap > 0 {
+	// An old secret that cannot be read could not sign, and would stop every attempt until the overlap ended.
+	if _, err := r.Keyring.Open(e.ID, e.SealedSecret); overlap > 0 && err == nil {
 		e.SealedPreviousSecret, e.PreviousSecretUntil = e.SealedSecret, new(now.Add(time.Duration(overlap)*time.Second))
 	}
 	e.SealedSecret = r.Keyring.Seal(e.ID, secret)

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxTypeLength        = 255
-	maxFilterPatterns    = 1000
+	maxFilterPatterns    = 500
 	maxDescriptionLength = 2000
 )
 

@@ -50,6 +50,8 @@ type Caller struct {
 	// AppID and Environment confine the caller, if they are set.
 	AppID       string
 	Environment models.Environment
+	// appPK tells the key's app from a later one with the same id.
+	appPK int64
 }
 
 // May returns why the caller may not carry out an action, or nil. appID is the app concerned, if there is one.
@@ -83,14 +85,17 @@ func (s *Service) scope(ctx context.Context, c Caller, action Action, appID stri
 		return scope, err
 	}
 	scope.App, err = s.store.App(ctx, appID)
+	if err == nil && c.appPK != 0 && c.appPK != scope.App.PK {
+		err = models.NotFound("app", appID)
+	}
 	return scope, err
 }
 
 // ErrUnauthenticated refuses a request that has no valid key.
 var ErrUnauthenticated = models.Refuse(http.StatusUnauthorized, "unauthorized", "send a valid key in the header Authorization: Bearer <key>")
 
-// Authenticate returns the caller that a key stands for. To publish, a key that was valid within the
-// last second is taken as valid, which saves a query on every event.
+// Authenticate returns the caller that a key stands for. To publish, a key for any app that was valid
+// within the last second is taken as valid, which saves a query on every event.
 func (s *Service) Authenticate(ctx context.Context, token string, action Action) (Caller, error) {
 	if token == "" {
 		return Caller{}, ErrUnauthenticated
@@ -109,7 +114,7 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 		return Caller{}, cmp.Or[error](err, ErrUnauthenticated)
 	}
 	caller := callerOf(key)
-	if action == Publish {
+	if action == Publish && caller.AppID == "" {
 		s.publishers.Add(string(hash), caller)
 	}
 	return caller, nil
@@ -118,7 +123,7 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 func callerOf(key *models.Key) Caller {
 	caller := Caller{Role: key.Role}
 	if key.AppID != nil {
-		caller.AppID = *key.AppID
+		caller.AppID, caller.appPK = *key.AppID, *key.AppPK
 	}
 	if key.Environment != nil {
 		caller.Environment = *key.Environment

@@ -7,6 +7,7 @@ import (
 
 	"doorstep/internal/bell"
 	"doorstep/models"
+	"doorstep/models/store"
 )
 
 // feedTick is how often long polls look for news. They look on the same beat, so they share one query.
@@ -18,13 +19,9 @@ func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter model
 	if err := cmp.Or(err, filter.Check()); err != nil {
 		return models.FeedPage{}, err
 	}
-	// A reader finds what it has just committed from SQL.
-	if _, err := s.engine.DrainOutbox(); err != nil {
-		return models.FeedPage{}, err
-	}
 	deadline := time.Now().Add(time.Duration(min(filter.Wait, int(models.MaxFeedWait.Seconds()))) * time.Second)
 	for {
-		page, seq, err := s.store.Feed(ctx, scope, filter, request)
+		page, seq, err := s.feedPage(ctx, scope, filter, request)
 		if err != nil || len(page.Data) > 0 || !time.Now().Before(deadline) {
 			return page, err
 		}
@@ -33,6 +30,20 @@ func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter model
 		}
 		request.Cursor = page.NextCursor
 	}
+}
+
+// feedPage lets a reader find what it has just committed from SQL, without waiting for a worker.
+func (s *Service) feedPage(ctx context.Context, scope store.Scope, filter models.FeedFilter, request models.PageRequest) (models.FeedPage, int64, error) {
+	behind, err := s.engine.DrainOutbox()
+	if behind && err == nil {
+		behind, err = s.store.HasOutbox(ctx, scope.App)
+	}
+	if err != nil {
+		return models.FeedPage{}, 0, err
+	}
+	page, seq, err := s.store.Feed(ctx, scope, filter, request)
+	page.HasMore = page.HasMore || behind
+	return page, seq, err
 }
 
 // awaitNews reports whether the app got an event after seq before the deadline.
@@ -46,6 +57,9 @@ func (s *Service) awaitNews(appPK, seq int64, deadline time.Time) bool {
 }
 
 func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {
+	if _, err := s.engine.DrainOutbox(); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	return s.store.FeedEnds(ctx, appPKs)

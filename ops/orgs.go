@@ -64,7 +64,6 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
 	if err := c.May(Administer, ""); err != nil {
 		return err
 	}
-	defer s.publishers.Purge()
 	return s.store.DeleteOrg(ctx, id)
 }
 
@@ -122,6 +121,5 @@ func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
 	if err != nil {
 		return err
 	}
-	defer s.publishers.Purge()
 	return s.store.DeleteApp(ctx, scope.App)
 }

@@ -144,3 +144,13 @@ func TestKilledProcessGivesBackItsSlots(t *testing.T) {
 	assert.GreaterOrEqual(t, requests[3].At.Sub(requests[0].At), timeout*time.Second, "the slots were held until the leases ended")
 	h.Eventually(t, "every slot to be free", func() bool { return app.Org().Usage.InFlight == 0 })
 }
+
+func TestWaitForBudgetShowsOnAnEndpointThatJoinsIt(t *testing.T) {
+	t.Parallel()
+	app, receiver := h.Shared(t).NewApp(h.Ceilings(3, 1)), h.NewReceiver(t)
+	app.AddEndpoint(receiver.URL, filter("busy"))
+	app.AddEndpoint(receiver.URL, filter("calm"))
+	app.WaitStatus(app.Publish("busy", `1`), "delivered")
+	app.WaitLog(app.Publish("busy", `2`, h.JSON{"inline": false}), 1)
+	requireThrottledOnce(t, app.WaitLog(app.Publish("calm", `3`, h.JSON{"inline": false}), 1), "per_minute")
+}

@@ -2,6 +2,8 @@ package tests
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -137,4 +139,30 @@ func TestNewURLEndsTheHold(t *testing.T) {
 	assert.False(t, app.UpdateEndpoint(endpoint, h.JSON{"url": moved.URL}).Held)
 	app.WaitSettled()
 	requireSameIDs(t, ids, moved.EventIDs())
+}
+
+func TestNewPasswordEndsTheHold(t *testing.T) {
+	t.Parallel()
+	app, receiver := h.Shared(t).NewApp(h.Ceilings(8, 0)), h.NewReceiver(t, h.Status(401))
+	withPassword := func(password string) string { return strings.Replace(receiver.URL, "://", "://u:"+password+"@", 1) }
+	endpoint := app.AddEndpoint(withPassword("wrong"))
+	app.PublishMany(50, "campaign.sent")
+	h.Eventually(t, "the hold", func() bool { return app.Endpoint(endpoint).Held })
+	receiver.Answer()
+	assert.True(t, app.UpdateEndpoint(endpoint, h.JSON{"url": withPassword("wrong")}).Held, "the same URL is no change")
+	assert.False(t, app.UpdateEndpoint(endpoint, h.JSON{"url": withPassword("right")}).Held)
+	app.WaitSettled()
+}
+
+func TestQueuedSendAgainPassesTheHoldAndTheBacklog(t *testing.T) {
+	t.Parallel()
+	app, receiver := h.Serve(t, h.Env{"DOORSTEP_INLINE_MAX": "0"}).NewApp(h.Ceilings(8, 0)), h.NewReceiver(t, h.Status(500))
+	endpoint := app.AddEndpoint(receiver.URL)
+	ids := app.PublishMany(300, "campaign.sent")
+	h.Eventually(t, "the hold", func() bool { return app.Endpoint(endpoint).Held })
+	last := ids[len(ids)-1]
+	app.SendAgain(last).Expect(http.StatusAccepted)
+	h.Eventually(t, "the attempt", func() bool { return slices.Contains(receiver.EventIDs(), last) })
+	assert.True(t, app.Endpoint(endpoint).Held)
+	assert.Less(t, receiver.Count(), 80)
 }

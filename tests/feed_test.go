@@ -145,3 +145,12 @@ func TestFeedYieldsEachCommittedEventOnce(t *testing.T) {
 	requireSameIDs(t, slices.Concat(committed...), reader.seen)
 	assert.Equal(t, reader.seen, feedIDs(via[1], ""), "a later reader gets the same order")
 }
+
+func TestFeedHasMoreUntilALargeSQLCommitIsRead(t *testing.T) {
+	t.Parallel()
+	deployment := h.NewDeployment(t)
+	app := deployment.Start(h.API).NewApp()
+	_, err := deployment.Postgres().Exec(t.Context(), "SELECT doorstep.publish($1, 'invoice.paid', to_json(n)) FROM generate_series(1, 1000) n", app.ID)
+	require.NoError(t, err)
+	assert.Len(t, feedIDs(app, ""), 1000)
+}

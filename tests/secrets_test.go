@@ -125,3 +125,17 @@ func TestEncryptionKeyRotation(t *testing.T) {
 	server = deployment.Start(h.All, h.Env{"DOORSTEP_ENCRYPTION_KEY": newKey})
 	requireSigned(t, deliver(t, newApp.Via(server), receiver), newEndpoint.Secret)
 }
+
+func TestRotationMendsASecretWhoseKeyIsLost(t *testing.T) {
+	t.Parallel()
+	deployment, receiver := h.NewDeployment(t), h.NewReceiver(t)
+	server := deployment.Start(h.All)
+	app := server.NewApp()
+	endpoint := app.AddEndpoint(receiver.URL)
+	server.Stop()
+
+	app = app.Via(deployment.Start(h.All, h.Env{"DOORSTEP_ENCRYPTION_KEY": h.NewEncryptionKey()}))
+	secret := app.RotateSecret(endpoint)
+	app.Publish("invoice.paid", `1`)
+	requireSigned(t, receiver.Wait(1)[0], secret)
+}

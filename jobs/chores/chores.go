@@ -21,7 +21,7 @@ import (
 const (
 	choresQueue = "doorstep:chores"
 	mailQueue   = "doorstep:mail"
-	promptEvery = 250 * time.Millisecond
+	promptEvery = 500 * time.Millisecond
 	// turn is how long a long task works before it makes way, and promptLife how long a lost prompt blocks the next.
 	turn       = 5 * time.Second
 	promptLife = 10 * time.Second

@@ -56,7 +56,7 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		return "the host cannot be reached"
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return "the receiver reset the connection before answering"
-	case strings.Contains(text, "GOAWAY"), strings.Contains(text, "stream error"), strings.Contains(text, "client connection lost"):
+	case strings.Contains(text, "GOAWAY"), isStreamReset(err), strings.Contains(text, "client connection lost"):
 		return "the receiver ended the HTTP/2 connection or stream before answering"
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed), strings.Contains(text, "closed idle connection"):
 		return "the receiver closed the connection before answering"
@@ -71,6 +71,9 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 	}
 	return models.Readable(fmt.Sprintf("the request failed: %.200s", text))
 }
+
+// isStreamReset reports whether an HTTP/2 receiver ended one request and kept the connection.
+func isStreamReset(err error) bool { return strings.Contains(err.Error(), "stream error") }
 
 func describeTLS(err error) string {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {

@@ -147,7 +147,7 @@ func (s *Sender) post(ctx context.Context, lease *models.Lease, credentials mode
 		via = s.plain
 	}
 	response, err := via.pooled.RoundTrip(request)
-	if err != nil && reused.Load() && !answered.Load() && ctx.Err() == nil {
+	if err != nil && reused.Load() && !answered.Load() && ctx.Err() == nil && !isStreamReset(err) {
 		again := request.Clone(ctx)
 		again.Body = io.NopCloser(bytes.NewReader(body))
 		return via.fresh.RoundTrip(again)

@@ -46,7 +46,7 @@ type EndpointWork struct {
 	LacksSlot               bool // it has an open Mark
 	NoBudgetUntil           time.Time
 	ProbeAt                 *time.Time
-	Due                     []LeaseRequest
+	Due, Urgent             []LeaseRequest
 	OldestDue, NextDue      *time.Time
 }
 
@@ -67,17 +67,17 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 		},
 		func(rows pgx.Rows) error {
 			var (
-				orgPK  int64
-				survey Survey
-				own    models.Overrides
-				work   EndpointWork
-				events []pgtype.UUID
-				sizes  []int32
+				orgPK                int64
+				survey               Survey
+				own                  models.Overrides
+				work                 EndpointWork
+				events, urgentEvents []pgtype.UUID
+				sizes, urgentSizes   []int32
 			)
 			orgColumns := []any{&orgPK, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds, &survey.At}
 			workColumns := []any{
 				&work.PK, &work.ID, (*string)(&work.Environment), (*string)(&work.Status), &work.Failing, &work.HasHealthyPeer, &work.LacksSlot,
-				&work.NoBudgetUntil, &work.ProbeAt, &events, &sizes, &work.OldestDue, &work.NextDue,
+				&work.NoBudgetUntil, &work.ProbeAt, &events, &sizes, &work.OldestDue, &work.NextDue, &urgentEvents, &urgentSizes,
 			}
 			if rows.RawValues()[len(orgColumns)] == nil {
 				clear(workColumns)
@@ -90,15 +90,21 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 				survey.Limits, survey.Timeout = policy.Limits, policy.Retry.Timeout()
 				byOrg[orgPK] = &survey
 			}
-			for i, event := range events {
-				work.Due = append(work.Due, LeaseRequest{DeliveryID: models.DeliveryID{Event: event.Bytes, Endpoint: work.PK}, Size: int(sizes[i])})
-			}
+			work.Due, work.Urgent = leaseRequests(work.PK, events, sizes, false), leaseRequests(work.PK, urgentEvents, urgentSizes, true)
 			if work.PK != 0 {
 				byOrg[orgPK].Endpoints = append(byOrg[orgPK].Endpoints, work)
 			}
 			return nil
 		})
 	return column(requests, func(r SurveyRequest) *Survey { return byOrg[r.OrgPK] }), err
+}
+
+func leaseRequests(endpoint int64, events []pgtype.UUID, sizes []int32, urgent bool) []LeaseRequest {
+	requests := make([]LeaseRequest, len(events))
+	for i, event := range events {
+		requests[i] = LeaseRequest{DeliveryID: models.DeliveryID{Event: event.Bytes, Endpoint: endpoint}, Size: int(sizes[i]), Urgent: urgent}
+	}
+	return requests
 }
 
 // ClaimProbe returns the delivery that probes a held endpoint, if it is time for one.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 
@@ -86,7 +87,7 @@ func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, chan
 		if _, err := tx.NewUpdate().Model(e).WherePK().Exec(ctx); err != nil {
 			return err
 		}
-		moved := e.URL != before.URL
+		moved := e.URL != before.URL || !bytes.Equal(e.SealedPassword, before.SealedPassword)
 		if moved || (e.FailingSince == nil && before.FailingSince != nil) {
 			e.ProbeAt = nil
 			if _, err := tx.ExecContext(ctx, "SELECT doorstep.end_hold(?, ?)", e.PK, moved); err != nil {

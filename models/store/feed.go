@@ -70,6 +70,12 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 	return page, seq, err
 }
 
+// HasOutbox reports whether the app has events from SQL that are committed and may not be in its feed yet.
+func (s *Store) HasOutbox(ctx context.Context, app *models.App) (has bool, err error) {
+	err = s.db.NewRaw("SELECT EXISTS (SELECT FROM doorstep.outbox WHERE app_pk = ?)", app.PK).Scan(ctx, &has)
+	return has, err
+}
+
 // FeedEnds returns the seq of each app's latest event.
 func (s *Store) FeedEnds(ctx context.Context, appPKs []int64) (seqs []int64, err error) {
 	err = s.db.NewRaw(`

@@ -17,7 +17,12 @@ type Publication struct {
 	Events []models.NewEvent // checked, with their environments set and no idempotency key twice
 	// TestEndpoint, if set, is the only endpoint that the event goes to. Such a publication is stored alone.
 	TestEndpoint int64
+	// LockWait is how long one that is stored alone may wait for its app's lock, if longer than groupLockWait.
+	LockWait time.Duration
 }
+
+// groupLockWait is short so that one app's large batch, which holds its lock, does not hold up a whole group.
+const groupLockWait = 250 * time.Millisecond
 
 // A Receipt is what came of a Publication.
 type Receipt struct {
@@ -53,7 +58,7 @@ func RolledBack(err error) bool {
 	return code != "" && (Contended(err) || !IsUnavailable(err))
 }
 
-// Contended reports whether an error of Publish came from another transaction's hold on an idempotency key.
+// Contended reports whether an error of Publish came from another transaction's hold on an idempotency key or a lock.
 func Contended(err error) bool {
 	code := sqlState(err)
 	return code == lockNotAvailable || code == uniqueViolation || code == deadlockDetected
@@ -79,7 +84,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 	var work Work
 	token, askedAt := rand.Int64(), time.Now()
 	err := s.call(`SELECT verdict, first_id, ns, waiting, (route).*
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, ROW($11::bigint, $12::int, $13::int, $14::bigint[], $15::int, $16::int))`,
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ROW($12::bigint, $13::int, $14::int, $15::bigint[], $16::int, $17::int))`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
@@ -90,7 +95,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			column(items, func(i *item) pgtype.Text { return textOf(i.IdempotencyKey) }),
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
-			null(publications[0].TestEndpoint),
+			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
 			token, offer.Room, offer.BusyRoom, append([]int64{}, offer.BusyOrgs...), *s.defaults.Retry.TimeoutSeconds, s.defaults.Limits.MaxInFlight,
 		},
 		func(rows pgx.Rows) error {

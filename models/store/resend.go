@@ -22,10 +22,10 @@ func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endp
 		}
 		args := []any{id, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
-			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle)
-			SELECT id, unnest(?1::bigint[]), now(), octet_length(data), 1 FROM doorstep.events WHERE id = ?0
+			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent)
+			SELECT id, unnest(?1::bigint[]), now(), octet_length(data), 1, true FROM doorstep.events WHERE id = ?0
 			ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET
-				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false,
+				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false, urgent = true,
 				due_at = CASE WHEN b.lease_until > now() THEN now() ELSE least(b.due_at, now()) END
 			RETURNING event_id, endpoint_pk, size`, args...))
 		if err != nil {

@@ -36,6 +36,9 @@ func (s *Store) Rows(ctx context.Context, scope Scope, filter models.RowFilter, 
 		if _, err := tx.ExecContext(ctx, "SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"); err != nil {
 			return err
 		}
+		if err := search.weighType(ctx, tx); err != nil {
+			return err
+		}
 		return tx.NewRaw(`
 			SELECT id, (SELECT octet_length(data) FROM doorstep.events WHERE id = m.id) AS size
 			FROM (SELECT DISTINCT id FROM (?) found ORDER BY id DESC LIMIT ?) m ORDER BY id DESC`, search.query(), search.limit).Scan(ctx, &matches)
@@ -83,6 +86,17 @@ type rowSearch struct {
 	endpoint     *models.Endpoint
 	from, before models.EventID
 	limit        int
+	rareType     bool
+}
+
+// weighType finds out whether the type is so rare that its events are fewer to read than the deliveries of a status or an endpoint.
+func (r *rowSearch) weighType(ctx context.Context, tx bun.Tx) error {
+	if r.filter.Type == "" || r.filter.Tag != "" || (r.filter.Status == "" && r.endpoint == nil) {
+		return nil
+	}
+	sample := *r
+	sample.limit = piece
+	return tx.NewRaw("SELECT count(*) < ?1 FROM (?0 LIMIT ?1) found", sample.byEvent(r.db.NewSelect()), piece).Scan(ctx, &r.rareType)
 }
 
 func (r *rowSearch) query() *bun.SelectQuery {
@@ -90,21 +104,23 @@ func (r *rowSearch) query() *bun.SelectQuery {
 	case r.filter.Tag != "":
 		tagged := r.db.NewSelect().TableExpr("doorstep.event_tags t").Where("t.tag = ? AND t.app_pk = ?", r.filter.Tag, r.scope.App.PK)
 		return r.newest(r.withDelivery(r.withEvent(tagged, "t.event_id"), "t.event_id"), "t.event_id")
+	case r.rareType:
+		return r.byEvent(r.withDelivery(r.db.NewSelect(), "v.id"))
 	case r.filter.Status == models.Skipped && r.endpoint == nil:
-		return r.byDelivery().UnionAll(r.byEvent("v.unrouted")).UnionAll(r.orphaned())
+		return r.byDelivery().UnionAll(r.byEvent(r.db.NewSelect().Where("v.unrouted"))).UnionAll(r.orphaned())
 	case r.filter.Status != "" || r.endpoint != nil:
 		return r.byDelivery()
 	}
-	return r.byEvent("true")
+	return r.byEvent(r.db.NewSelect())
 }
 
 func (r *rowSearch) newest(q *bun.SelectQuery, id bun.Safe) *bun.SelectQuery {
 	return q.ColumnExpr("? AS id", id).Where("?0 >= ?1 AND ?0 < ?2", id, r.from, r.before).OrderExpr("? DESC", id).Limit(int64(r.limit))
 }
 
-// byEvent reads a range of events for each environment, and for each type that the filter takes.
-func (r *rowSearch) byEvent(condition string) *bun.SelectQuery {
-	events := r.db.NewSelect().TableExpr("doorstep.events v").Where("v.app_pk = ? AND v.environment = env", r.scope.App.PK).Where(condition)
+// byEvent reads a range of the events v that a query takes for each environment, and for each type that the filter takes.
+func (r *rowSearch) byEvent(events *bun.SelectQuery) *bun.SelectQuery {
+	events.TableExpr("doorstep.events v").Where("v.app_pk = ? AND v.environment = env", r.scope.App.PK)
 	ranges := r.db.NewSelect().ColumnExpr("m.id").TableExpr("unnest(?::text[]) env", array(r.scope.environments()))
 	if prefix, isPrefix := strings.CutSuffix(r.filter.Type, "*"); isPrefix && prefix != "" {
 		events.Where("v.type = types.type")
@@ -188,7 +204,7 @@ func ofType(q *bun.SelectQuery, pattern string) *bun.SelectQuery {
 	case pattern == "" || pattern == "*":
 		return q
 	case strings.HasSuffix(pattern, "*"):
-		return q.Where("doorstep.filter_takes(ARRAY[?], v.type)", pattern)
+		return q.Where("starts_with(v.type, ?)", strings.TrimSuffix(pattern, "*"))
 	}
 	return q.Where("v.type = ?", pattern)
 }

@@ -144,6 +144,7 @@ CREATE TABLE doorstep.backlog (
     tried_at    timestamptz,
     not_before  timestamptz, -- from Retry-After
     wait_reason text, -- why the attempt under way had to wait
+    urgent      boolean NOT NULL DEFAULT false, -- sent again, and not yet attempted
     faulted     boolean NOT NULL DEFAULT false, -- the log already ends with a fault of our own
     PRIMARY KEY (event_id, endpoint_pk)
 ) WITH (fillfactor = 60, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000,
@@ -152,6 +153,7 @@ CREATE TABLE doorstep.backlog (
 -- predicates, always true, keep each index from queries that do not name its column.
 CREATE INDEX backlog_by_due ON doorstep.backlog (endpoint_pk, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX backlog_by_endpoint ON doorstep.backlog (endpoint_pk, event_id) WHERE endpoint_pk IS NOT NULL;
+CREATE INDEX backlog_urgent ON doorstep.backlog (endpoint_pk, cycle) WHERE urgent;
 
 CREATE TABLE doorstep.results (
     event_id    uuid NOT NULL,

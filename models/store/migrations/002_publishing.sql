@@ -1,15 +1,21 @@
-CREATE FUNCTION doorstep.filter_takes(filter text[], type text) RETURNS boolean
+-- All the patterns that take a type: *, each of its prefixes, and itself.
+CREATE FUNCTION doorstep.patterns_for(type text) RETURNS text[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    pattern text;
+    patterns text[] := ARRAY[type];
+    prefix   text := '';
+    word     text;
 BEGIN
-    FOREACH pattern IN ARRAY filter LOOP
-        IF pattern = type OR (right(pattern, 1) = '*' AND starts_with(type, left(pattern, -1))) THEN
-            RETURN true;
-        END IF;
+    FOREACH word IN ARRAY string_to_array(type, '.') LOOP
+        patterns := patterns || (prefix || '*');
+        prefix := prefix || word || '.';
     END LOOP;
-    RETURN false;
+    RETURN patterns;
 END $$;
+
+CREATE FUNCTION doorstep.filter_takes(filter text[], type text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN filter && doorstep.patterns_for(type);
 
 CREATE FUNCTION doorstep.idempotency_digest(app_pk bigint, environment text, key text) RETURNS bytea
 LANGUAGE sql STABLE
@@ -107,7 +113,7 @@ BEGIN
                     WHEN test_endpoint IS NOT NULL THEN pk = test_endpoint
                     WHEN status <> 'active' THEN false
                     WHEN event_types = '{*}' THEN true
-                    ELSE doorstep.filter_takes(event_types, i.type) END) AS takers,
+                    ELSE event_types && (SELECT doorstep.patterns_for(i.type)) END) AS takers,
                 array_agg(pk) FILTER (WHERE status <> 'active' AND test_endpoint IS NULL) AS off
             FROM doorstep.endpoints
             WHERE app_pk = i.app_pk AND environment = i.environment AND deleted_at IS NULL) e
@@ -169,9 +175,9 @@ END $$;
 -- endpoint each, with the events whose deliveries to it were leased.
 CREATE FUNCTION doorstep.publish_requests(
     requests integer[], app_ids text[], ids uuid[], environments text[], types text[], datas bytea[], keys text[],
-    tag_lists text[], inlines boolean[], test_endpoint bigint, offer doorstep.inline_offer)
+    tag_lists text[], inlines boolean[], test_endpoint bigint, lock_wait_ms integer, offer doorstep.inline_offer)
 RETURNS TABLE (verdict text, first_id uuid, ns integer[], waiting boolean, route doorstep.routes)
-LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     app_pks bigint[] := ARRAY(
         SELECT (SELECT pk FROM doorstep.apps WHERE id = app_id COLLATE "C" AND deleted_at IS NULL) FROM unnest(app_ids) app_id);
@@ -180,10 +186,11 @@ DECLARE
     request integer;
     made    record;
 BEGIN
+    PERFORM set_config('lock_timeout', lock_wait_ms::text, true);
     PERFORM doorstep.lock_feeds(app_pks);
     -- What was committed from SQL just before keeps its place in the feed.
     earlier := ARRAY(SELECT o.event_id FROM (SELECT DISTINCT pk FROM unnest(app_pks) pk) a,
-        LATERAL (SELECT event_id FROM doorstep.outbox WHERE app_pk = a.pk ORDER BY event_id LIMIT 10) o);
+        LATERAL (SELECT event_id FROM doorstep.outbox WHERE app_pk = a.pk ORDER BY event_id LIMIT 100) o);
     IF earlier <> '{}' THEN
         PERFORM doorstep.number_events(earlier);
     END IF;

@@ -147,11 +147,17 @@ BEGIN
             UPDATE doorstep.backlog b SET
                 lease = NULL, lease_until = NULL, wait_reason = NULL,
                 attempts = b.attempts + (b.cycle = r.cycle AND r.kind = 'failed')::integer,
-                due_at = CASE WHEN b.cycle = r.cycle AND r.wait IS NOT NULL THEN recorded_at + make_interval(secs => r.wait) ELSE b.due_at END,
+                due_at = CASE
+                    WHEN b.cycle <> r.cycle OR r.wait IS NULL THEN b.due_at
+                    -- A hold ended while the attempt ran, and released it with the rest.
+                    WHEN r.kind = 'failed' AND recorded_at - r.duration_ms * interval '1 ms' < (SELECT held_until FROM doorstep.endpoints WHERE pk = b.endpoint_pk)
+                        THEN recorded_at + make_interval(secs => coalesce(r.retry_after, 0))
+                    ELSE recorded_at + make_interval(secs => r.wait) END,
                 not_before = CASE WHEN r.kind = 'failed' THEN recorded_at + make_interval(secs => r.retry_after) ELSE b.not_before END,
+                urgent = b.urgent AND (b.cycle <> r.cycle OR r.kind = 'unused'),
                 tried_at = CASE WHEN r.kind = 'unused' THEN b.tried_at ELSE recorded_at END,
                 faulted = r.kind = 'fault' OR (b.faulted AND r.kind = 'unused')
-            FROM unnest(tids, cycles, kinds, waits, retry_afters) r (tid, cycle, kind, wait, retry_after)
+            FROM unnest(tids, cycles, kinds, waits, retry_afters, durations) r (tid, cycle, kind, wait, retry_after, duration_ms)
             WHERE b.ctid = r.tid
             RETURNING b.endpoint_pk, b.due_at)
         SELECT endpoint_pk, extract(epoch FROM min(due_at) - recorded_at)::float8 FROM kept GROUP BY endpoint_pk;
