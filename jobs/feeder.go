@@ -133,6 +133,10 @@ func (f *feeder) pass(full bool) (plan, error) {
 func (f *feeder) request(full bool) store.SurveyRequest {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, t := range f.finished {
+		f.forget(t)
+	}
+	f.finished = nil
 	request := store.SurveyRequest{OrgPK: f.org}
 	widest := min(max(laneWindow/max(len(f.lines), 1), store.FirstWindow), maxWindow)
 	for _, ln := range f.lines {

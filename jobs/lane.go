@@ -29,8 +29,10 @@ type lane struct {
 	timeout time.Duration
 	lines   map[int64]*line
 	tickets map[string]*ticket // by the task's payload
-	holding int                // slots
-	turn    int64              // counts grants
+	// finished tickets stay in tickets until the next survey starts, since one under way may still list them as due.
+	finished []*ticket
+	holding  int   // slots
+	turn     int64 // counts grants
 	// budgetBack is when the budget is expected back, and budgetAt when the gate is next asked for it.
 	budgetBack, budgetAt time.Time
 }
@@ -217,15 +219,15 @@ func (l *lane) slotFreed() {
 	l.usherBell.Ring()
 }
 
-// finish forgets an admitted ticket. With a rest, nothing was sent, and the line pauses for that long.
+// finish ends an admitted ticket. With a rest, nothing was sent, and the line pauses for that long.
 func (l *lane) finish(t *ticket, rest time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.forget(t)
+	l.finished = append(l.finished, t)
 	if rest > 0 {
 		t.line.restUntil, l.budgetAt = time.Now().Add(rest), time.Time{}
 	}
-	if rest > 0 || t.Urgent || (t.line.lacksSlot && t.line.fed() == 0) || len(l.tickets) == 0 {
+	if rest > 0 || t.Urgent || (t.line.lacksSlot && t.line.fed() == 0) || len(l.tickets) == len(l.finished) {
 		l.feederBell.Ring()
 	}
 }

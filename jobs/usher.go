@@ -106,6 +106,7 @@ func (u *usher) contenders(now time.Time) (live, test []*line, liveComing bool, 
 		case u.overShare[ln]:
 		case now.Before(ln.restUntil):
 			pause = min(pause, ln.restUntil.Sub(now))
+			liveComing = liveComing || ln.Environment == models.Live
 		case ln.Environment == models.Live:
 			liveComing = liveComing || ln.queued > 0 || ln.more
 			if len(ln.waiting) > 0 {
