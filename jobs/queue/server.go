@@ -81,6 +81,9 @@ type serverClient struct {
 	// Only asynq's one dequeuing goroutine touches these.
 	taken    []*redis.Cmd
 	wasEmpty bool
+	// surplus grows while the queue holds tasks that were not pushed here, such as a dead worker's.
+	// Taken one a round trip, they would keep the lane's own tasks waiting behind them.
+	surplus int64
 }
 
 // EvalSha turns asynq's dequeue script into one that blocks until a task is pushed, and takes all that were.
@@ -110,7 +113,7 @@ func (c *serverClient) dequeue(ctx context.Context, sha string, keys []string, a
 	}
 	count := min(c.expected.Load(), maxPrefetch)
 	c.expected.Add(-count)
-	calls := make([]*batch.Call[command, redis.Cmder], count+1) // the last one finds out whether there are more
+	calls := make([]*batch.Call[command, redis.Cmder], count+c.surplus+1) // the last one finds out whether there are more
 	for i := range calls {
 		calls[i] = c.startScript(ctx, sha, keys, args)
 	}
@@ -120,6 +123,11 @@ func (c *serverClient) dequeue(ctx context.Context, sha string, keys []string, a
 		if c.wasEmpty = !isTask(cmd); !c.wasEmpty {
 			c.taken = append(c.taken, cmd)
 		}
+	}
+	if c.wasEmpty {
+		c.surplus = 0
+	} else if count == 0 {
+		c.surplus = min(4*c.surplus+1, maxPrefetch)
 	}
 }
 
