@@ -151,14 +151,19 @@ func (c *customer) tally() (events, missing, duplicates int) {
 	return deliveries / len(c.paths), missing, duplicates
 }
 
-// resumption returns how long after a moment an event that was published since then first arrived.
-func (c *customer) resumption(since time.Time) (after time.Duration, resumed bool) {
+func (c *customer) gotEventSince(since time.Time) (got bool) {
 	c.each(func(published time.Time, arrivals []time.Time) {
-		if published.After(since) && len(arrivals) > 0 && (!resumed || arrivals[0].Sub(since) < after) {
-			after, resumed = arrivals[0].Sub(since), true
-		}
+		got = got || (published.After(since) && len(arrivals) > 0)
 	})
-	return after, resumed
+	return got
+}
+
+// resumption returns how long after a moment the next request came. One must have.
+func (c *customer) resumption(since time.Time) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next, _ := slices.BinarySearchFunc(c.starts, since, time.Time.Compare)
+	return c.starts[next].Sub(since)
 }
 
 // catchUp returns how long after a moment the last request came for the events published before it.

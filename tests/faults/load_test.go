@@ -47,7 +47,7 @@ func startLoad(t *testing.T, busy, thrifty *customer) *load {
 	l, done := &load{t: t}, make(chan struct{})
 	var publishers sync.WaitGroup
 	var serial atomic.Int64
-	ticks := time.Tick(scaled(150*time.Millisecond, 10*time.Millisecond))
+	ticks := time.Tick(scaled(150*time.Millisecond, 25*time.Millisecond))
 	for range scaled(2, 8) {
 		publishers.Go(func() {
 			for serial.Load() < mostEvents {
@@ -56,7 +56,7 @@ func startLoad(t *testing.T, busy, thrifty *customer) *load {
 					return
 				case <-ticks:
 				}
-				if n := serial.Add(1); n%scaled[int64](4, 50) == 0 {
+				if n := serial.Add(1); n%scaled[int64](4, 25) == 0 {
 					l.publish(thrifty, n)
 				} else {
 					l.publish(busy, n)

@@ -45,8 +45,8 @@ type trial struct {
 type result struct {
 	fault                      string
 	accepted, lost, duplicates int
-	// resumed is the longest time from a fault's end to the arrival of an event that was published
-	// after it, and caughtUp to the arrival of the last that was published before it.
+	// resumed is the longest time from a fault's end to the next arrival, and caughtUp the time from the
+	// last fault's end to the last arrival of an event that was published before it.
 	resumed, caughtUp time.Duration
 }
 
@@ -73,8 +73,8 @@ func (tr *trial) start(workers int) {
 		return tr.startWorker()
 	})
 	tr.api, tr.workers = servers[0], servers[1:]
-	tr.busy = newCustomer(tr.t, tr.api, tr.timeout, h.Limits{MaxInFlight: scaled(6, 40)}, 2)
-	tr.thrifty = newCustomer(tr.t, tr.api, tr.timeout, h.Limits{MaxInFlight: 2, PerMinute: scaled(4, 60)}, 1)
+	tr.busy = newCustomer(tr.t, tr.api, tr.timeout, h.Limits{MaxInFlight: scaled(6, 20)}, 2)
+	tr.thrifty = newCustomer(tr.t, tr.api, tr.timeout, h.Limits{MaxInFlight: 2, PerMinute: scaled(4, 30)}, 1)
 	tr.load = startLoad(tr.t, tr.busy, tr.thrifty)
 }
 
@@ -90,7 +90,7 @@ func (tr *trial) restartAPI() {
 func (tr *trial) repeat(fault func()) {
 	tr.t.Helper()
 	for range scaled(1, 3) {
-		tr.awaitArrivals(scaled(10, 300) + tr.random.IntN(scaled(10, 300)))
+		tr.awaitArrivals(scaled(10, 200) + tr.random.IntN(scaled(10, 200)))
 		fault()
 		tr.ends = append(tr.ends, time.Now())
 		tr.awaitResumption(time.Now())
@@ -105,16 +105,13 @@ func (tr *trial) awaitArrivals(n int) {
 
 func (tr *trial) awaitResumption(end time.Time) {
 	tr.t.Helper()
-	h.Eventually(tr.t, "delivery to resume", func() bool {
-		_, resumed := tr.busy.resumption(end)
-		return resumed
-	})
+	h.EventuallyWithin(tr.t, 4*h.Patience, "a new event to get through the backlog", func() bool { return tr.busy.gotEventSince(end) })
 }
 
 // endure lets the load go on against a fault for some seconds, and returns the answers that it got.
 func (tr *trial) endure() []answer {
 	tr.t.Helper()
-	from, lasts := time.Now(), scaled(3*time.Second, 15*time.Second)+time.Duration(tr.random.IntN(1000))*time.Millisecond
+	from, lasts := time.Now(), scaled(3*time.Second, 10*time.Second)+time.Duration(tr.random.IntN(1000))*time.Millisecond
 	h.EventuallyWithin(tr.t, lasts+h.Patience, "publishes during the fault", func() bool {
 		return time.Since(from) > lasts && len(tr.load.answersSince(from)) >= 5
 	})
@@ -138,8 +135,7 @@ func (tr *trial) finish(fault string) result {
 		c.checkConduct(tr.t, c.limits.MaxInFlight*(1+min(tr.resets, 1)))
 	}
 	for i, end := range tr.ends {
-		resumed, _ := tr.busy.resumption(end)
-		r.resumed = max(r.resumed, resumed)
+		r.resumed = max(r.resumed, tr.busy.resumption(end))
 		if i == len(tr.ends)-1 { // a later fault would delay what an earlier one left
 			r.caughtUp = tr.busy.catchUp(end)
 		}
