@@ -3,6 +3,7 @@ package pages
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,14 +71,21 @@ func TestArchiveAndDeleteStrandNothing(t *testing.T) {
 
 func TestDeletingTasksThatAreReadyStrandsNothing(t *testing.T) {
 	t.Parallel()
-	answer, release := h.Gate(http.StatusOK)
-	server, receiver := h.Shared(t), h.NewReceiver(t, answer)
-	app := server.NewApp(h.Ceilings(1, 0))
+	server, receiver := h.Shared(t), h.NewReceiver(t)
+	app := server.NewApp(h.Ceilings(20, 0))
 	app.AddEndpoint(receiver.URL)
-	ids := app.PublishMany(40, "invoice.paid", h.JSON{"inline": false})
-	h.Eventually(t, "tasks that are ready", func() bool { return len(tasks(server, app, "pending")) > 0 })
-	server.Delete(queuePath(app) + "/pending_tasks:delete_all").Expect(http.StatusOK)
-	release()
+	// A task is ready only until its lane takes it, so work is kept coming until one is caught.
+	var ids []string
+	h.Eventually(t, "a task to be deleted", func() bool {
+		ids = append(ids, app.PublishMany(100, "invoice.paid", h.JSON{"inline": false})...)
+		for deadline := time.Now().Add(time.Second); receiver.Count() < len(ids) && time.Now().Before(deadline); {
+			response := server.Delete(queuePath(app) + "/pending_tasks:delete_all")
+			if response.Status == http.StatusOK && h.Decode[struct{ Deleted int }](response, http.StatusOK).Deleted > 0 {
+				return true
+			}
+		}
+		return false
+	})
 	app.WaitSettled()
 	require.ElementsMatch(t, ids, receiver.EventIDs())
 }
