@@ -164,8 +164,9 @@ CREATE TABLE doorstep.results (
 );
 CREATE INDEX results_by_endpoint ON doorstep.results (endpoint_pk, status, event_id);
 
+-- Without the cast, Postgres cannot push a condition on the status into the two tables.
 CREATE VIEW doorstep.deliveries AS
-    SELECT event_id, endpoint_pk, attempts, 'pending' COLLATE "C" AS status FROM doorstep.backlog
+    SELECT event_id, endpoint_pk, attempts, 'pending'::text COLLATE "C" AS status FROM doorstep.backlog
     UNION ALL
     SELECT event_id, endpoint_pk, attempts, status FROM doorstep.results;
 

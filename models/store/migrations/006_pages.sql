@@ -59,12 +59,6 @@ RETURN to_tsvector('simple', regexp_replace(phrase, '[[:punct:]]+', ' ', 'g'));
 CREATE INDEX orgs_by_word ON doorstep.orgs USING gin (doorstep.words(id || ' ' || name)) WITH (fastupdate = off);
 CREATE INDEX orgs_paused ON doorstep.orgs (pk) WHERE paused;
 
--- Without the cast Postgres cannot push a condition on the status into the two tables, and reads all of an endpoint's deliveries.
-CREATE OR REPLACE VIEW doorstep.deliveries AS
-    SELECT event_id, endpoint_pk, attempts, 'pending'::text COLLATE "C" AS status FROM doorstep.backlog
-    UNION ALL
-    SELECT event_id, endpoint_pk, attempts, status FROM doorstep.results;
-
 -- For the list across apps. The conditions on numbers, always true, keep other queries off these indexes.
 CREATE INDEX results_failed ON doorstep.results (event_id) WHERE status = 'failed' AND attempts >= 0;
 CREATE INDEX event_tags_across_apps ON doorstep.event_tags (tag, event_id) WHERE app_pk % 1 = 0;
