@@ -9,9 +9,11 @@ import (
 
 const (
 	// A sweep runs every sweepEvery, or less often if it would take more than 1/sweepRest of the time.
-	sweepEvery  = 2 * time.Second
-	sweepRest   = 50
-	outboxEvery = 200 * time.Millisecond
+	// A stall looks like cost, and is just when leases are left behind, so the gap stays within sweepAtLeast.
+	sweepEvery   = 2 * time.Second
+	sweepAtLeast = 8 * time.Second
+	sweepRest    = 50
+	outboxEvery  = 200 * time.Millisecond
 )
 
 // sweep posts whatever Postgres has due. That covers every way in which a prompt is lost: a crash
@@ -24,7 +26,7 @@ func (e *Engine) sweep(ctx context.Context) {
 			e.Complain("sweep", err)
 			continue
 		}
-		pause = min(max(pause, sweepRest*time.Since(start)), e.SweepInterval)
+		pause = min(max(pause, sweepRest*time.Since(start)), sweepAtLeast, e.SweepInterval)
 		for _, wake := range wakes {
 			if wake.In < 2*pause {
 				e.wake(wake.OrgPK, wake.In)
