@@ -78,7 +78,9 @@ func (l *load) publish(c *customer, n int64) {
 	for began := time.Now(); ; {
 		a := answer{at: time.Now()}
 		var accepted struct{ ID models.EventID }
-		if response, err := c.app.Try(http.MethodPost, "/events", body); err == nil {
+		if response, err := c.app.Try(http.MethodPost, "/events", body); err == nil && response.Status == http.StatusRequestTimeout {
+			continue // the server was closing a spare connection that the client had opened and left unused
+		} else if err == nil {
 			if a.status = response.Status; a.status == http.StatusAccepted {
 				assert.NoError(l.t, json.Unmarshal(response.Body, &accepted))
 				a.stored = accepted.ID.Time().Before(a.at.Add(-repeatPause / 2))
