@@ -45,6 +45,7 @@ linters:
       min-complexity: 25
     gosec:
       excludes:
+        - G115 # narrowed integers are counts and codes that the models have bounded
         - G104 # errcheck reports unchecked errors
     nolintlint:
       require-explanation: true

@@ -92,15 +92,15 @@ func explainJSON(err error) error {
 
 // fieldName turns /events/3/type into events[3].type.
 func fieldName(pointer jsontext.Pointer) string {
-	var name string
+	var name strings.Builder
 	for token := range pointer.Tokens() {
 		if _, err := strconv.Atoi(token); err == nil {
-			name += "[" + token + "]"
+			name.WriteString("[" + token + "]")
 		} else {
-			name += "." + token
+			name.WriteString("." + token)
 		}
 	}
-	return models.Readable(strings.TrimPrefix(name[:min(len(name), 200)], "."))
+	return models.Readable(strings.TrimPrefix(name.String()[:min(name.Len(), 200)], "."))
 }
 
 func kindOf(t reflect.Type) string {

@@ -16,7 +16,7 @@ import (
 const problemType = "application/problem+json"
 
 // A Problem is an error as RFC 9457 lays it out.
-type Problem struct {
+type Problem struct { //nolint:errname // the name of the schema in the OpenAPI document
 	Title  string `json:"title" example:"Unprocessable Entity"`
 	Status int    `json:"status" example:"422"`
 	Code   string `json:"code" doc:"Stable, for programs." example:"validation_failed"`

@@ -82,11 +82,14 @@ func (e *Engine) giveBack(lease *models.Lease) {
 }
 
 func (e *Engine) logReport(report *models.Report) {
-	level := slog.LevelInfo
-	if report.Kind == models.ReportDelivered {
+	var level slog.Level
+	switch report.Kind {
+	case models.ReportDelivered:
 		level = slog.LevelDebug
-	} else if report.Kind == models.ReportFault {
+	case models.ReportFault:
 		level = slog.LevelError
+	default:
+		level = slog.LevelInfo
 	}
 	if lease := report.Lease; e.Log.Enabled(context.Background(), level) {
 		e.Log.Log(context.Background(), level, "attempt", "outcome", report.Kind, "org", lease.Route.OrgID, "app", lease.Event.AppID,

@@ -190,7 +190,7 @@ func (l *lane) handle(ctx context.Context, payload []byte) error {
 		l.finish(t, 0)
 	}
 	if report.Wait != nil && l.queue.HasRoomToPark() {
-		return queue.Retry{Cause: report.Error, Wait: *report.Wait}
+		return queue.RetryError{Cause: report.Error, Wait: *report.Wait}
 	}
 	return nil
 }

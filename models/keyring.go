@@ -41,7 +41,7 @@ func (k *Keyring) Seal(owner, value string) []byte {
 	if value == "" {
 		return nil
 	}
-	return k.keys[0].Seal(nil, nil, []byte(value), []byte(owner))
+	return k.keys[0].Seal(nil, nil, []byte(value), []byte(owner)) //nolint:gosec // this AEAD makes its own random nonce
 }
 
 // Open undoes Seal.

@@ -23,13 +23,13 @@ const (
 	maxPrefetch = 256
 )
 
-// A Retry is what a handler returns to send its task to asynq's retry state.
-type Retry struct {
+// A RetryError is what a handler returns to send its task to asynq's retry state.
+type RetryError struct {
 	Cause string
 	Wait  time.Duration
 }
 
-func (r Retry) Error() string { return fmt.Sprintf("%s; next try in %s", r.Cause, r.Wait) }
+func (r RetryError) Error() string { return fmt.Sprintf("%s; next try in %s", r.Cause, r.Wait) }
 
 // A Server runs one queue's tasks. Each queue has its own, since asynq walks all of a server's queues on every dequeue.
 type Server struct {
@@ -46,7 +46,7 @@ func (q *Queue) Serve(ctx context.Context, handle func(ctx context.Context, payl
 		Concurrency:       MaxTasks,
 		TaskCheckInterval: time.Millisecond, // the client does the waiting
 		RetryDelayFunc: func(_ int, err error, _ *asynq.Task) time.Duration {
-			retry, _ := errors.AsType[Retry](err)
+			retry, _ := errors.AsType[RetryError](err)
 			return onWholeSeconds(retry.Wait)
 		},
 		JanitorInterval: time.Hour, // no task is kept after it is done

@@ -21,6 +21,8 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	return r, err
 }
 
+func newLeaseToken() int64 { return rand.Int64() } //nolint:gosec // it must be unique, not secret
+
 // A LeaseRequest asks for the lease of a delivery.
 type LeaseRequest struct {
 	models.DeliveryID
@@ -32,7 +34,7 @@ type LeaseRequest struct {
 // Lease takes the leases of those deliveries that are due, free and allowed to go. The others get nil.
 func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
-	token, askedAt := rand.Int64(), time.Now()
+	token, askedAt := newLeaseToken(), time.Now()
 	err := s.call("SELECT n, attempts, cycle, app_id, environment, type, data, (route).* FROM doorstep.lease_deliveries($1, $2, $3, $4, $5)",
 		[]any{
 			column(requests, func(r LeaseRequest) pgtype.UUID { return uuidOf(r.Event) }),

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -82,7 +81,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 		}
 	}
 	var work Work
-	token, askedAt := rand.Int64(), time.Now()
+	token, askedAt := newLeaseToken(), time.Now()
 	err := s.call(`SELECT verdict, first_id, ns, waiting, (route).*
 		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ROW($12::bigint, $13::int, $14::int, $15::bigint[], $16::int, $17::int))`,
 		[]any{

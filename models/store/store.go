@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,7 +114,7 @@ func IsUnavailable(err error) bool {
 	}
 	if code := sqlState(err); code != "" {
 		// Connection, rollback, resources, operator intervention and system errors; read-only after a failover.
-		return strings.Contains("08 40 53 57 58", code[:2]) || code == lockNotAvailable || code == "25006"
+		return slices.Contains([]string{"08", "40", "53", "57", "58"}, code[:2]) || code == lockNotAvailable || code == "25006"
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
