@@ -92,10 +92,10 @@ func (s *apiSweep) try(method, route string, op operation) {
 	body := s.resolve(op.RequestBody.Content["application/json"].Schema)
 	for _, parameter := range op.Parameters {
 		for _, text := range awkwardTexts {
-			switch {
-			case parameter.In == "path":
+			switch parameter.In {
+			case "path":
 				s.call(method, target(parameter.Name, text), s.object(body, "", ""))
-			case parameter.In == "query":
+			case "query":
 				s.call(method, target("", "")+"?"+parameter.Name+"="+url.QueryEscape(text), s.object(body, "", ""))
 			}
 			if parameter.Name == "cursor" { // a position inside a cursor that is otherwise well made

@@ -82,7 +82,7 @@ func (l *load) publish(c *customer, n int64) {
 			continue // the server was closing a spare connection that the client had opened and left unused
 		} else if err == nil {
 			if a.status = response.Status; a.status == http.StatusAccepted {
-				assert.NoError(l.t, json.Unmarshal(response.Body, &accepted))
+				assert.NoError(l.t, json.Unmarshal(response.Body, &accepted)) //nolint:testifylint // This is not the test's goroutine.
 				a.stored = accepted.ID.Time().Before(a.at.Add(-repeatPause / 2))
 			} else {
 				assert.Equal(l.t, http.StatusServiceUnavailable, a.status, "%s", response.Body)
