@@ -158,7 +158,7 @@ func (e *Engine) commitNow(publications []*store.Publication) ([]store.Receipt, 
 		for _, p := range publications {
 			events, weight = events+len(p.Events), weight+publicationWeight(p)
 		}
-		offer = e.inlineRoom.offer(weight / events)
+		offer = e.offer(weight / events)
 	}
 	receipts, work, err := e.Store.Publish(publications, offer)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -64,6 +65,7 @@ type Engine struct {
 	inlineRoom, laneRoom      *room
 	largeCommits, loneCommits *semaphore.Weighted
 	inline                    sync.WaitGroup
+	working                   atomic.Bool
 	complaints                rate.Sometimes
 
 	commits batch.Group[*store.Publication, commitResult]
@@ -95,6 +97,7 @@ func New(options Options) *Engine {
 	e.surveys.Run, e.surveys.Limit = e.Store.Survey, 200
 	e.surveys.Weight = func(r store.SurveyRequest) int { return 1 + len(r.Windows) }
 	e.commits.Rest, e.reports.Rest = restWhenBusy(2*time.Millisecond), restWhenBusy(10*time.Millisecond)
+	e.leases.Rest, e.surveys.Rest = restWhenBusy(4*time.Millisecond), restWhenBusy(8*time.Millisecond)
 	return e
 }
 
@@ -111,6 +114,8 @@ func restWhenBusy(longest time.Duration) func(calls int) time.Duration {
 
 // Work runs the lanes, the sweep and the outbox until ctx ends, and then waits for the lanes' attempts.
 func (e *Engine) Work(ctx context.Context) {
+	e.working.Store(true)
+	defer e.working.Store(false)
 	var loops sync.WaitGroup
 	for _, loop := range []func(context.Context){e.lanes.run, e.sweep, e.watchOutbox} {
 		loops.Go(func() { loop(ctx) })

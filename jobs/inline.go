@@ -15,14 +15,16 @@ import (
 // and gives the rest back to the backlog.
 func (e *Engine) startInline(leases []*models.Lease) {
 	var housed []*models.Lease
+	var rooms []*room
 	var asks []gate.Ask
 	for _, lease := range leases {
 		route := lease.Route
-		if !e.inlineRoom.take(route.OrgPK, len(lease.Event.Data)) {
+		room := e.house(route.OrgPK, len(lease.Event.Data))
+		if room == nil {
 			e.inline.Go(func() { e.giveBack(lease) })
 			continue
 		}
-		housed, asks = append(housed, lease), append(asks, gate.Ask{
+		housed, rooms, asks = append(housed, lease), append(rooms, room), append(asks, gate.Ask{
 			Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(),
 			Failing: route.Failing, HasHealthyPeer: route.HasHealthyPeer,
 		})
@@ -38,11 +40,35 @@ func (e *Engine) startInline(leases []*models.Lease) {
 		}
 		for i, lease := range housed {
 			e.inline.Go(func() {
-				defer e.inlineRoom.give(lease.Route.OrgPK, len(lease.Event.Data))
+				defer rooms[i].give(lease.Route.OrgPK, len(lease.Event.Data))
 				e.runInline(lease, answers[i])
 			})
 		}
 	})
+}
+
+// lendsRoom reports whether an organisation with nothing in the inline room may use the lanes' room when
+// that is full. This process would give it that room a moment later anyway, by way of its queue.
+func (e *Engine) lendsRoom() bool { return e.InlineMax > 0 && e.working.Load() }
+
+// offer says how many more inline attempts would fit, if none of their events were larger than bytes.
+func (e *Engine) offer(bytes int) store.InlineOffer {
+	offer := e.inlineRoom.offer(bytes)
+	if e.lendsRoom() {
+		offer.Room = max(offer.Room, e.laneRoom.spare(bytes))
+	}
+	return offer
+}
+
+// house reserves room for an inline attempt and returns where, or nil.
+func (e *Engine) house(org int64, bytes int) *room {
+	switch {
+	case e.inlineRoom.take(org, bytes):
+		return e.inlineRoom
+	case e.lendsRoom() && !e.inlineRoom.holds(org) && e.laneRoom.take(org, bytes):
+		return e.laneRoom
+	}
+	return nil
 }
 
 func (e *Engine) runInline(lease *models.Lease, answer gate.Answer) {
@@ -78,7 +104,7 @@ func (e *Engine) Resend(ctx context.Context, scope store.Scope, id models.EventI
 	if !e.Redis.Up() || len(due) == 0 {
 		return nil
 	}
-	if fit := e.inlineRoom.offer(due[0].Size).Room; fit > 0 {
+	if fit := e.offer(due[0].Size).Room; fit > 0 {
 		leases, err := e.Store.Lease(due[:min(fit, len(due))])
 		if err != nil {
 			e.Complain("lease deliveries", err)

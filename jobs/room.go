@@ -68,8 +68,24 @@ func (r *room) add(org int64, change load) {
 func (r *room) offer(bytes int) store.InlineOffer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fit := func(limit load) int { return min(limit.count-r.used.count, (limit.bytes-r.used.bytes)/max(bytes, 1)) }
-	return store.InlineOffer{Room: fit(r.size), BusyRoom: fit(r.openToBusy()), BusyOrgs: slices.Collect(maps.Keys(r.byOrg))}
+	return store.InlineOffer{Room: r.fit(r.size, bytes), BusyRoom: r.fit(r.openToBusy(), bytes), BusyOrgs: slices.Collect(maps.Keys(r.byOrg))}
+}
+
+// spare is the Room of an offer alone.
+func (r *room) spare(bytes int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.fit(r.size, bytes)
+}
+
+func (r *room) fit(limit load, bytes int) int {
+	return min(limit.count-r.used.count, (limit.bytes-r.used.bytes)/max(bytes, 1))
+}
+
+func (r *room) holds(org int64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byOrg[org].count > 0
 }
 
 func (r *room) inUse() int {
