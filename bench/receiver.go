@@ -31,7 +31,7 @@ func payload(seq, size int) []byte {
 	const envelope = 64
 	pad := make([]byte, max(0, size-envelope)*3/4)
 	for i := range pad {
-		pad[i] = byte(rand.UintN(256)) //nolint:gosec // It is below 256.
+		pad[i] = byte(rand.UintN(256))
 	}
 	text := base64.RawURLEncoding.EncodeToString(pad)
 	return fmt.Appendf(nil, `{"mark":"%s%d:%d","pad":"%s"}`, marker, seq, time.Now().UnixNano(), text)

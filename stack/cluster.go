@@ -89,7 +89,7 @@ func (c *cluster) leaveRoot() error {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return err
 	}
-	c.account = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)} //nolint:gosec // The system's ids have 32 bits.
+	c.account = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	return c.dir.Chown(uid, gid)
 }
 

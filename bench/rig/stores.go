@@ -46,7 +46,7 @@ func (r *Rig) Pool(ctx context.Context, size int) (*pgxpool.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.MaxConns = int32(size) //nolint:gosec // Postgres takes 300 connections.
+	config.MaxConns = int32(size)
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
