@@ -19,8 +19,8 @@ install: ## Install doorstep in GOBIN (else GOPATH/bin)
 
 test: ## Run every test, first installing the programs they need (TESTFLAGS goes to go test)
 	@scripts/test-deps
-	@# One package at a time: each runs many servers at once already.
-	@set -e; for module in $(MODULES); do go -C $$module test -p 1 -timeout 30m $(TESTFLAGS) ./...; done
+	@# One package at a time: each runs many servers at once already. Go's cache does not see the server that they build.
+	@set -e; for module in $(MODULES); do go -C $$module test -p 1 -count=1 -timeout 30m $(TESTFLAGS) ./...; done
 
 lint: ## Run go vet and golangci-lint
 	@set -e; for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/scripts/golangci-lint" run); done
