@@ -78,7 +78,7 @@ func (e *Engine) send(lease *models.Lease, slot *gate.Slot) *models.Report {
 
 // giveBack ends a lease with nothing sent, which leaves the delivery to its organisation's lane.
 func (e *Engine) giveBack(lease *models.Lease) {
-	_, _ = e.reports.Do(&models.Report{Lease: lease, Kind: models.ReportUnused, At: time.Now()}) // else the lease runs out
+	e.reports.Start(&models.Report{Lease: lease.WithoutData(), Kind: models.ReportUnused, At: time.Now()}) // if that fails, the lease runs out
 }
 
 func (e *Engine) logReport(report *models.Report) {

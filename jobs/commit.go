@@ -98,6 +98,7 @@ func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receip
 	// A large one gains nothing from company, and would hold it up.
 	turns := e.largeCommits
 	if len(p.Events) <= maxGroupedEvents && publicationWeight(p) < groupWeight/4 {
+		e.foyer.pace(p.AppID, false)
 		if result, err := e.commits.Do(p); !result.alone {
 			return result.receipt, err
 		}
@@ -107,6 +108,7 @@ func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receip
 		if err := turns.Acquire(ctx, 1); err != nil {
 			return store.Receipt{}, errBusy
 		}
+		e.foyer.pace(p.AppID, turns == e.largeCommits)
 		p.LockWait = keyPatience
 		receipts, err := e.commitNow([]*store.Publication{p})
 		turns.Release(1)
@@ -165,7 +167,7 @@ func (e *Engine) commitNow(publications []*store.Publication) ([]store.Receipt, 
 		return nil, err
 	}
 	e.startInline(work.Leases)
-	for _, org := range work.WaitingOrgs {
+	for org := range work.WaitingOrgs {
 		e.Wake(org)
 	}
 	return receipts, nil

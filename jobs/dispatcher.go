@@ -59,7 +59,7 @@ func (d *dispatcher) renew(ctx context.Context) {
 	if !d.Redis.Up() {
 		return
 	}
-	if _, err := d.gate.Acquire(nil); err != nil { // sends the releases that an outage held back
+	if err := d.gate.Flush(); err != nil { // sends the releases that an outage held back
 		d.Complain("free slots in Redis", err)
 	}
 	for orgs := range slices.Chunk(d.orgs(), 500) {

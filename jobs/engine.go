@@ -5,6 +5,7 @@ package jobs
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,6 +64,8 @@ type Engine struct {
 	lanes  *dispatcher
 
 	inlineRoom, laneRoom      *room
+	foyer                     *foyer
+	foyerWatched              atomic.Bool
 	largeCommits, loneCommits *semaphore.Weighted
 	inline                    sync.WaitGroup
 	working                   atomic.Bool
@@ -88,6 +91,7 @@ func New(options Options) *Engine {
 		loneCommits:  semaphore.NewWeighted(commitsAlone),
 		complaints:   rate.Sometimes{Interval: 5 * time.Second},
 	}
+	e.foyer = newFoyer(e.inlineRoom, runtime.GOMAXPROCS(0), e.house)
 	e.lanes = &dispatcher{Engine: e, open: map[int64]*lane{}}
 	e.commits.Run, e.commits.Weight, e.commits.Limit = e.commitGroup, publicationWeight, groupWeight
 	e.leases.Run, e.leases.Limit = e.Store.Lease, groupWeight
@@ -128,7 +132,7 @@ func (e *Engine) Close() {
 	e.inline.Wait()
 	e.reports.Flush()
 	if e.Redis.Up() {
-		_, _ = e.gate.Acquire(nil) // slots that are not freed now run out by themselves
+		_ = e.gate.Flush() // slots that are not freed now run out by themselves
 		e.board.Flush()
 	}
 	e.sender.Close()
@@ -136,6 +140,17 @@ func (e *Engine) Close() {
 
 // Wake has a worker look at an organisation now: it has work, or something about it has changed.
 func (e *Engine) Wake(org int64) { e.wake(org, 0) }
+
+// Changed is Wake for after a change to an organisation, its endpoints or its events. No delivery that
+// has been waiting in any process's foyer is then sent as it was read before.
+func (e *Engine) Changed(ctx context.Context, org int64) {
+	if e.Redis.Up() {
+		if err := e.gate.NoteChange(context.WithoutCancel(ctx), org); err != nil {
+			e.Complain("note a change in Redis", err)
+		}
+	}
+	e.Wake(org)
+}
 
 func (e *Engine) wake(org int64, in time.Duration) {
 	if in > 0 || !e.lanes.ring(org) {

@@ -14,37 +14,89 @@ import (
 // startInline attempts leased deliveries in the background, as far as room and the ceilings allow,
 // and gives the rest back to the backlog.
 func (e *Engine) startInline(leases []*models.Lease) {
-	var housed []*models.Lease
-	var rooms []*room
-	var asks []gate.Ask
-	for _, lease := range leases {
-		route := lease.Route
-		room := e.house(route.OrgPK, len(lease.Event.Data))
-		if room == nil {
-			e.inline.Go(func() { e.giveBack(lease) })
-			continue
-		}
-		housed, rooms, asks = append(housed, lease), append(rooms, room), append(asks, gate.Ask{
-			Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(),
-			Failing: route.Failing, HasHealthyPeer: route.HasHealthyPeer,
-		})
+	in, out := e.foyer.enter(leases, time.Now())
+	if len(in)+len(out) < len(leases) {
+		e.watchFoyer()
 	}
-	if len(asks) == 0 {
+	e.turnAway(out)
+	if len(in) > 0 {
+		e.inline.Go(func() { e.runInline(in) })
+	}
+}
+
+// watchFoyer sees to it that nothing waits in the foyer for long.
+func (e *Engine) watchFoyer() {
+	if e.foyerWatched.Swap(true) {
 		return
 	}
 	e.inline.Go(func() {
+		time.Sleep(foyerPatience / 5)
+		e.foyerWatched.Store(false)
+		out, more := e.foyer.expire(time.Now())
+		if e.turnAway(out); more {
+			e.watchFoyer()
+		}
+	})
+}
+
+// runInline attempts guests that have room, and then those that get it after them.
+func (e *Engine) runInline(guests []guest) {
+	for len(guests) > 0 {
+		asks := make([]gate.Ask, len(guests))
+		for i, g := range guests {
+			route := g.Route
+			asks[i] = gate.Ask{
+				Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(),
+				Failing: route.Failing, HasHealthyPeer: route.HasHealthyPeer, UnlessChanged: g.queued,
+			}
+		}
 		answers, err := e.gate.Acquire(asks)
 		if err != nil {
 			e.Complain("ask Redis for a slot", err)
 			answers = make([]gate.Answer, len(asks))
 		}
-		for i, lease := range housed {
-			e.inline.Go(func() {
-				defer rooms[i].give(lease.Route.OrgPK, len(lease.Event.Data))
-				e.runInline(lease, answers[i])
-			})
+		for i, g := range guests[1:] {
+			e.inline.Go(func() { e.runInline(e.attemptInline(g, answers[i+1])) })
 		}
-	})
+		guests = e.attemptInline(guests[0], answers[0])
+	}
+}
+
+// attemptInline returns the guests that get the room afterwards.
+func (e *Engine) attemptInline(g guest, answer gate.Answer) []guest {
+	delivered := false
+	if answer.Slot != nil {
+		report := e.attempt(g.Lease, answer.Slot, func() { e.lanes.slotFreed(g.org()) })
+		e.park(report)
+		delivered = report.Kind == models.ReportDelivered
+	} else {
+		if answer.Reason != "" {
+			_, _ = e.marks.Do(store.Mark{Endpoint: g.Route.EndpointPK, Reason: answer.Reason, For: &answer.Wait}) // the lane marks it too
+		}
+		e.giveBack(g.Lease)
+	}
+	// Only a lane knows of turns, budgets and the outage hold.
+	if !delivered {
+		e.turnAway(e.foyer.evict(g.org()))
+	}
+	return e.foyer.leave(g, time.Now())
+}
+
+// turnAway gives guests that have no room back to the backlog.
+func (e *Engine) turnAway(guests []guest) {
+	for _, g := range guests {
+		if g.Waited != "" {
+			e.marks.Start(store.Mark{Endpoint: g.Route.EndpointPK, Reason: g.Waited, For: new(time.Duration)})
+		}
+	}
+	if len(guests) > 0 {
+		e.inline.Go(func() {
+			e.marks.Flush()
+			for _, g := range guests {
+				e.giveBack(g.Lease)
+			}
+		})
+	}
 }
 
 // lendsRoom reports whether an organisation with nothing in the inline room may use the lanes' room when
@@ -54,6 +106,10 @@ func (e *Engine) lendsRoom() bool { return e.InlineMax > 0 && e.working.Load() }
 // offer says how many more inline attempts would fit, if none of their events were larger than bytes.
 func (e *Engine) offer(bytes int) store.InlineOffer {
 	offer := e.inlineRoom.offer(bytes)
+	if spare := e.foyer.spare(bytes); spare > 0 {
+		offer.Room, offer.BusyRoom = offer.Room+spare, max(offer.BusyRoom, 0)+spare
+		offer.Rounds, offer.RoundsFrom = foyerRounds, foyerSlots
+	}
 	if e.lendsRoom() {
 		offer.Room = max(offer.Room, e.laneRoom.spare(bytes))
 	}
@@ -69,17 +125,6 @@ func (e *Engine) house(org int64, bytes int) *room {
 		return e.laneRoom
 	}
 	return nil
-}
-
-func (e *Engine) runInline(lease *models.Lease, answer gate.Answer) {
-	if answer.Slot != nil {
-		e.park(e.attempt(lease, answer.Slot, func() { e.lanes.slotFreed(lease.Route.OrgPK) }))
-		return
-	}
-	if answer.Reason != "" {
-		_, _ = e.marks.Do(store.Mark{Endpoint: lease.Route.EndpointPK, Reason: answer.Reason, For: &answer.Wait}) // the lane marks it too
-	}
-	e.giveBack(lease)
 }
 
 // park gives a failed inline attempt the task that waits for its retry.

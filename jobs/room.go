@@ -11,6 +11,15 @@ import (
 // A load is a number of attempts and the bytes of their events.
 type load struct{ count, bytes int }
 
+func (l load) plus(other load) load  { return load{l.count + other.count, l.bytes + other.bytes} }
+func (l load) minus(other load) load { return load{l.count - other.count, l.bytes - other.bytes} }
+
+// fit returns how many attempts the load has space for, if none of their events is larger than bytes.
+func (l load) fit(bytes int) int { return min(l.count, l.bytes/max(bytes, 1)) }
+
+// Events past largeEvent fill a room's bytes long before its count, and must leave some for everybody's small ones.
+const largeEvent = 16 << 10
+
 // A room bounds the attempts that a process holds. A quarter of it is kept for organisations that
 // have nothing in it, so receivers that hang cannot use it all.
 type room struct {
@@ -36,13 +45,12 @@ func (r *room) take(org int64, bytes int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	own, limit := r.byOrg[org], r.size
-	// Large events fill the bytes long before the count, and must leave some for everybody's small ones.
 	if own.count > 0 {
 		limit = r.openToBusy()
-	} else if bytes > r.size.bytes/laneRoom {
+	} else if bytes > largeEvent {
 		limit.bytes -= r.size.bytes / 8
 	}
-	left := load{limit.count - r.used.count, limit.bytes - r.used.bytes}
+	left := limit.minus(r.used)
 	if left.count < 1 || left.bytes < bytes || (r.even && (own.count > left.count || own.bytes > left.bytes)) {
 		return false
 	}
@@ -57,9 +65,8 @@ func (r *room) give(org int64, bytes int) {
 }
 
 func (r *room) add(org int64, change load) {
-	own := r.byOrg[org]
-	r.used = load{r.used.count + change.count, r.used.bytes + change.bytes}
-	if r.byOrg[org] = (load{own.count + change.count, own.bytes + change.bytes}); r.byOrg[org].count == 0 {
+	r.used = r.used.plus(change)
+	if r.byOrg[org] = r.byOrg[org].plus(change); r.byOrg[org].count == 0 {
 		delete(r.byOrg, org)
 	}
 }
@@ -78,9 +85,7 @@ func (r *room) spare(bytes int) int {
 	return r.fit(r.size, bytes)
 }
 
-func (r *room) fit(limit load, bytes int) int {
-	return min(limit.count-r.used.count, (limit.bytes-r.used.bytes)/max(bytes, 1))
-}
+func (r *room) fit(limit load, bytes int) int { return limit.minus(r.used).fit(bytes) }
 
 func (r *room) holds(org int64) bool {
 	r.mu.Lock()

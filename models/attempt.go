@@ -58,6 +58,8 @@ type Lease struct {
 	AskedAt time.Time // no later than the lease's start
 	Event   *Event
 	Route   *Route
+	// Waited is a ceiling that the delivery has waited for since it was leased.
+	Waited WaitReason
 }
 
 // WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.

@@ -80,6 +80,7 @@ func (s *Service) EraseEvent(ctx context.Context, c Caller, appID, eventID strin
 	if err != nil {
 		return err
 	}
+	defer s.engine.Changed(ctx, scope.App.OrgPK)
 	return s.store.EraseEvent(ctx, scope, id)
 }
 

@@ -55,7 +55,7 @@ func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change mod
 	if change.Paused != nil && s.engine.Redis.Up() {
 		_ = s.engine.Redis.Queue(org.ID).ShowPaused(ctx, org.Paused) // only for show, and put right by housekeeping
 	}
-	s.engine.Wake(org.PK)
+	s.engine.Changed(ctx, org.PK)
 	return org, nil
 }
 
@@ -64,6 +64,11 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
 	if err := c.May(Administer, ""); err != nil {
 		return err
 	}
+	org, err := s.store.Org(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer s.engine.Changed(ctx, org.PK)
 	return s.store.DeleteOrg(ctx, id)
 }
 
@@ -121,5 +126,6 @@ func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
 	if err != nil {
 		return err
 	}
+	defer s.engine.Changed(ctx, scope.App.OrgPK)
 	return s.store.DeleteApp(ctx, scope.App)
 }

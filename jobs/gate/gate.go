@@ -25,8 +25,12 @@ const (
 	granted    = 0
 	noSlot     = -1
 	overShare  = -2
+	changed    = -3
 	bucketSize = 250 * time.Millisecond
 )
+
+// ChangeLife is how long NoteChange has effect.
+const ChangeLife = time.Second
 
 // An Ask is a request for a slot and one attempt's worth of budget.
 type Ask struct {
@@ -34,6 +38,8 @@ type Ask struct {
 	Limits                  models.Limits
 	Timeout                 time.Duration
 	Failing, HasHealthyPeer bool
+	// UnlessChanged refuses the ask, with no reason, if the organisation has changed lately.
+	UnlessChanged bool
 }
 
 // An Answer has a Slot, or the Reason why not.
@@ -87,8 +93,19 @@ func New(client redis.Cmdable) *Gate {
 	return g
 }
 
-// Acquire answers asks in order. With none, it only waits for earlier releases to be sent.
+// Acquire answers asks in order.
 func (g *Gate) Acquire(asks []Ask) ([]Answer, error) { return g.group.Do(request{asks: asks}) }
+
+// Flush sends the releases that have not been sent.
+func (g *Gate) Flush() error {
+	_, err := g.Acquire(nil)
+	return err
+}
+
+// NoteChange tells all processes that what they have read about an organisation is out of date.
+func (g *Gate) NoteChange(ctx context.Context, org int64) error {
+	return g.redis.Set(ctx, keyPrefix(org)+"changed", 1, ChangeLife).Err()
+}
 
 // Release frees a slot, ahead of any later Acquire. If startedAt is zero no attempt was made, and the budget is given back.
 func (g *Gate) Release(slot *Slot, startedAt time.Time, failed bool) {
@@ -202,7 +219,7 @@ func (w *orgWork) appendAsks(args []any) []any {
 	latest := w.asks[len(w.asks)-1].Limits
 	args = append(args, latest.PerMinute, latest.MaxInFlight, life.Milliseconds())
 	for i, ask := range w.asks {
-		args = append(args, w.answers[i].Slot.member, ask.HasHealthyPeer)
+		args = append(args, w.answers[i].Slot.member, ask.HasHealthyPeer, ask.UnlessChanged)
 	}
 	return args
 }
@@ -213,6 +230,8 @@ func (a *Answer) settle(verdict, bucket int64) {
 		a.Slot.bucket = bucket
 	case noSlot, overShare:
 		*a = Answer{Reason: models.WaitMaxInFlight, OverShare: verdict == overShare}
+	case changed:
+		*a = Answer{}
 	default:
 		*a = Answer{Reason: models.WaitPerMinute, Wait: time.Duration(verdict) * time.Millisecond}
 	}

@@ -4,7 +4,8 @@
 -- slots:  a sorted set of "<h|f><endpoint>:<token>", healthy or failing when granted, scored by expiry
 -- spent:  attempts started in each quarter second, their "sum", and the oldest bucket kept, "head"
 -- failed: for each endpoint, the latest expiry of a slot granted before its last failure
-local GRANTED, NO_SLOT, OVER_SHARE = 0, -1, -2 -- a positive verdict is the wait for budget, in ms
+-- changed: exists for a moment after the organisation was changed
+local GRANTED, NO_SLOT, OVER_SHARE, CHANGED = 0, -1, -2, -3 -- a positive verdict is the wait for budget, in ms
 local BUCKET_MS, WINDOW, KEEP_MS = 250, 242, 90000
 
 local time = redis.call('TIME')
@@ -89,13 +90,13 @@ local function mayTakeLast(member, holders, failed)
   return false
 end
 
-local function grant(slots, spent, failed, asks)
+local function grant(slots, spent, failed, changed, asks)
   local perMinute, maxInFlight, expiry = number(), number(), tostring(now + number())
   local sum, held = spentInWindow(spent), redis.call('ZCARD', slots)
   if held > 0 then
     held = held - redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
   end
-  local added, granted, wait, holders = {}, 0, nil, nil
+  local added, granted, wait, holders, changes = {}, 0, nil, nil, nil
   local function store()
     if #added > 0 then
       redis.call('ZADD', slots, unpack(added))
@@ -103,10 +104,15 @@ local function grant(slots, spent, failed, asks)
     end
   end
   for _ = 1, asks do
-    local member, hasHealthyPeer = ARGV[at + 1], ARGV[at + 2] == '1'
-    at = at + 2
+    local member, hasHealthyPeer, unlessChanged = ARGV[at + 1], ARGV[at + 2] == '1', ARGV[at + 3] == '1'
+    at = at + 3
+    if unlessChanged then
+      changes = changes or redis.call('EXISTS', changed)
+    end
     local verdict = GRANTED
-    if perMinute > 0 and sum + granted >= perMinute then
+    if unlessChanged and changes > 0 then
+      verdict = CHANGED
+    elseif perMinute > 0 and sum + granted >= perMinute then
       wait = wait or waitForBudget(spent, sum + granted - perMinute)
       verdict = wait
     elseif held >= maxInFlight then
@@ -143,7 +149,7 @@ while at < #ARGV do
   free(slots, spent, failed)
   local asks = number()
   if asks > 0 then
-    grant(slots, spent, failed, asks)
+    grant(slots, spent, failed, prefix .. 'changed', asks)
   end
 end
 return verdicts

@@ -37,7 +37,8 @@ func (l *ledger) expect(endpoint int64) (reason models.WaitReason, overShare boo
 	return "", false
 }
 
-func TestGateGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
+func startRedis(t *testing.T) *redis.Client {
+	t.Helper()
 	server, err := stack.StartRedis(t.Context(), stack.RedisOptions{Dir: t.TempDir()})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Stop()) })
@@ -45,6 +46,25 @@ func TestGateGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 	require.NoError(t, err)
 	client := redis.NewClient(options)
 	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func TestChangeRefusesOnlyThoseWhoAskAboutIt(t *testing.T) {
+	client := startRedis(t)
+	require.NoError(t, New(client).NoteChange(t.Context(), 1))
+	require.NoError(t, client.Persist(t.Context(), keyPrefix(1)+"changed").Err()) // however slow the machine
+	ask := func(org int64, unlessChanged bool) Ask {
+		return Ask{Org: org, Limits: models.Limits{MaxInFlight: 1, PerMinute: 1}, Timeout: time.Minute, UnlessChanged: unlessChanged}
+	}
+	answers, err := New(client).Acquire([]Ask{ask(1, true), ask(1, false), ask(2, true)})
+	require.NoError(t, err)
+	assert.Equal(t, Answer{}, answers[0])
+	assert.NotNil(t, answers[1].Slot, "the refusal used no slot and no budget")
+	assert.NotNil(t, answers[2].Slot)
+}
+
+func TestGateGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
+	client := startRedis(t)
 	processes := rapid.SampledFrom([]*Gate{New(client), New(client)})
 
 	seeded.Check(t, func(t *rapid.T) {
@@ -84,8 +104,7 @@ func TestGateGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 				}
 				gate.Release(l.held[i], startedAt, false)
 				l.held = slices.Delete(l.held, i, i+1)
-				_, err := gate.Acquire(nil)
-				require.NoError(t, err)
+				require.NoError(t, gate.Flush())
 			},
 		})
 		for org, l := range ledgers {

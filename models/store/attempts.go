@@ -70,7 +70,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 	for _, r := range reports {
 		orgOf[r.Lease.Route.EndpointPK] = r.Lease.Route.OrgPK
 	}
-	err = s.call("SELECT * FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+	err = s.call("SELECT * FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
 		[]any{
 			column(reports, func(r report) pgtype.UUID { return uuidOf(r.Lease.Event.ID) }),
 			column(reports, func(r report) int64 { return r.Lease.Route.EndpointPK }),
@@ -88,6 +88,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			column(reports, func(r report) []byte { return r.Response }),
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(r.Wait) }),
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(null(r.RetryAfter)) }),
+			column(reports, func(r report) pgtype.Text { return textOf(string(r.Lease.Waited)) }),
 		},
 		func(rows pgx.Rows) error {
 			var endpoint int64

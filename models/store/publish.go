@@ -39,13 +39,15 @@ type InlineOffer struct {
 	// BusyRoom is the part of Room that is open to BusyOrgs, and to any organisation's second delivery.
 	BusyRoom int
 	BusyOrgs []int64
+	// An organisation with RoundsFrom slots or more may have Rounds times as many deliveries leased.
+	Rounds, RoundsFrom int
 }
 
 // Work is what a commit leaves to do.
 type Work struct {
 	Leases []*models.Lease
 	// WaitingOrgs have new deliveries that were not leased.
-	WaitingOrgs []int64
+	WaitingOrgs map[int64]bool
 }
 
 // ErrIdempotencyConflict refuses an event whose key belongs to a different one.
@@ -80,10 +82,10 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			receipts[request].IDs = append(receipts[request].IDs, event.ID)
 		}
 	}
-	var work Work
+	work := Work{WaitingOrgs: map[int64]bool{}}
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.call(`SELECT verdict, first_id, ns, waiting, (route).*
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ROW($12::bigint, $13::int, $14::int, $15::bigint[], $16::int, $17::int))`,
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ROW($12::bigint, $13::int, $14::int, $15::bigint[], $16::int, $17::int, $18::int, $19::int))`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
@@ -95,7 +97,8 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
 			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
-			token, offer.Room, offer.BusyRoom, append([]int64{}, offer.BusyOrgs...), *s.defaults.Retry.TimeoutSeconds, s.defaults.Limits.MaxInFlight,
+			token, offer.Room, offer.BusyRoom, append([]int64{}, offer.BusyOrgs...), offer.Rounds, offer.RoundsFrom,
+			*s.defaults.Retry.TimeoutSeconds, s.defaults.Limits.MaxInFlight,
 		},
 		func(rows pgx.Rows) error {
 			var ns []int32
@@ -116,7 +119,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 				work.Leases = append(work.Leases, &models.Lease{Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route})
 			}
 			if waiting {
-				work.WaitingOrgs = append(work.WaitingOrgs, route.OrgPK)
+				work.WaitingOrgs[route.OrgPK] = true
 			}
 			return err
 		})

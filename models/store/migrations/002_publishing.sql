@@ -82,6 +82,8 @@ CREATE TYPE doorstep.inline_offer AS (
     room            integer,
     busy_room       integer, -- the part of room that busy_orgs may use
     busy_orgs       bigint[],
+    rounds          integer, -- how many times its slots an organisation may have leased, if that is all it has
+    rounds_from     integer, -- the fewest slots for that
     timeout_seconds integer, -- the operator's defaults
     max_in_flight   integer
 );
@@ -153,12 +155,14 @@ BEGIN
             FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
             WHERE e.pk = d.endpoint_pk AND inlines[d.n] AND offer.room > 0 OFFSET 0) r ON true
     ), ranked AS (
-        SELECT *, count(*) FILTER (WHERE ready) OVER (PARTITION BY org_pk ORDER BY n ROWS UNBOUNDED PRECEDING) AS rank
+        SELECT *, row_number() OVER by_org AS rank, ready AND (row_number() OVER by_org <= max_in_flight OR
+            (max_in_flight >= offer.rounds_from AND count(*) OVER by_org <= offer.rounds::bigint * max_in_flight)) AS has_slot
         FROM delivery
+        WINDOW by_org AS (PARTITION BY org_pk, ready ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
     ), decided AS MATERIALIZED (
         -- Each organisation's first delivery is offered room before any one's second.
-        SELECT *, ready AND rank <= max_in_flight AND
-            count(*) FILTER (WHERE ready AND rank <= max_in_flight) OVER (ORDER BY rank ROWS UNBOUNDED PRECEDING) <=
+        SELECT *, has_slot AND
+            count(*) FILTER (WHERE has_slot) OVER (ORDER BY rank ROWS UNBOUNDED PRECEDING) <=
                 CASE WHEN rank = 1 AND org_pk <> ALL (offer.busy_orgs) THEN offer.room ELSE offer.busy_room END AS leased
         FROM ranked
     ), queued AS (

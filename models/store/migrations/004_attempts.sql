@@ -102,7 +102,8 @@ END $$;
 -- nothing, and one from before a send-again is only logged. It returns when each endpoint has more to do.
 CREATE FUNCTION doorstep.record_attempts(
     event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
-    urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[])
+    urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
+    waited_fors text[])
 RETURNS TABLE (endpoint_pk bigint, due_in float8)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
@@ -122,13 +123,13 @@ BEGIN
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
 
     WITH report AS MATERIALIZED (
-        SELECT r.*, b.*
-        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits)
-            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait),
+        SELECT r.*, b.*, coalesce(b.wait_reason, r.waited_for) AS reason
+        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, waited_fors)
+            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, waited_for),
         LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
     ), logged AS (
         INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response)
-        SELECT event_id, endpoint_pk, at, CASE WHEN wait_reason IS NOT NULL THEN least(due_at, at) END, wait_reason,
+        SELECT event_id, endpoint_pk, at, CASE WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
             CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
             url, status_code, error, duration_ms, response
         FROM report
