@@ -15,7 +15,7 @@ func (s *Service) Publish(ctx context.Context, c Caller, appID string, event mod
 	if err := cmp.Or(mayPublish(c, appID), prepare(c, &event)); err != nil {
 		return models.EventID{}, err
 	}
-	ids, err := s.engine.Publish(ctx, appID, []models.NewEvent{event}, false)
+	ids, err := s.publish(ctx, appID, []models.NewEvent{event}, false)
 	if err != nil {
 		return models.EventID{}, err
 	}
@@ -38,7 +38,15 @@ func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, even
 			return nil, refusal.InItem(i)
 		}
 	}
-	return s.engine.Publish(ctx, appID, events, true)
+	return s.publish(ctx, appID, events, true)
+}
+
+func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.EventID, error) {
+	ids, err := s.engine.Publish(ctx, appID, events, isBatch)
+	if err == nil {
+		s.feedWatch.published(appID)
+	}
+	return ids, err
 }
 
 func mayPublish(c Caller, appID string) error {

@@ -10,9 +10,6 @@ import (
 	"doorstep/models/store"
 )
 
-// feedTick is how often long polls look for news. They look on the same beat, so they share one query.
-const feedTick = 50 * time.Millisecond
-
 // Feed returns the next page of an app's events, waiting for one if the filter says so.
 func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter models.FeedFilter, request models.PageRequest) (models.FeedPage, error) {
 	scope, err := s.scope(ctx, c, ReadFeed, appID, filter.Environment)
@@ -20,12 +17,13 @@ func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter model
 		return models.FeedPage{}, err
 	}
 	deadline := time.Now().Add(time.Duration(min(filter.Wait, int(models.MaxFeedWait.Seconds()))) * time.Second)
-	for {
+	// Eager only at first, so that a filter which takes little of a busy app does not read a page for each publish.
+	for eager := true; ; eager = false {
 		page, seq, err := s.feedPage(ctx, scope, filter, request)
 		if err != nil || len(page.Data) > 0 || !time.Now().Before(deadline) {
 			return page, err
 		}
-		if !page.HasMore && !s.awaitNews(scope.App.PK, seq, deadline) {
+		if !page.HasMore && !s.awaitNews(&poll{appID: appID, appPK: scope.App.PK, seq: seq, eager: eager, news: bell.New()}, deadline) {
 			return page, nil
 		}
 		request.Cursor = page.NextCursor
@@ -46,14 +44,11 @@ func (s *Service) feedPage(ctx context.Context, scope store.Scope, filter models
 	return page, seq, err
 }
 
-// awaitNews reports whether the app got an event after seq before the deadline.
-func (s *Service) awaitNews(appPK, seq int64, deadline time.Time) bool {
-	for time.Now().Before(deadline) && bell.Sleep(s.stopping, time.Until(time.Now().Truncate(feedTick).Add(feedTick))) {
-		if end, err := s.feedEnds.Do(appPK); err != nil || end > seq {
-			return true // reading the page reports the error
-		}
-	}
-	return false
+// awaitNews waits until the poll's app may have got an event, or the deadline. It returns false if the process is stopping.
+func (s *Service) awaitNews(p *poll, deadline time.Time) bool {
+	s.feedWatch.add(p)
+	defer s.feedWatch.remove(p)
+	return p.news.Wait(s.stopping, time.Until(deadline))
 }
 
 func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
 
-	"doorstep/internal/batch"
 	"doorstep/jobs"
 	"doorstep/models"
 	"doorstep/models/store"
@@ -26,7 +25,7 @@ type Service struct {
 	publicURL string
 
 	publishers *expirable.LRU[string, Caller]
-	feedEnds   batch.Group[int64, int64]
+	feedWatch  *feedWatch
 	stopping   chan struct{}
 	// Stop ends the long polls, and makes Stopping true.
 	Stop func()
@@ -40,7 +39,7 @@ func New(engine *jobs.Engine, adminKey, publicURL string) *Service {
 		stopping:   make(chan struct{}),
 	}
 	s.Stop = sync.OnceFunc(func() { close(s.stopping) })
-	s.feedEnds.Run, s.feedEnds.Limit = s.readFeedEnds, 1000
+	s.feedWatch = &feedWatch{ends: s.readFeedEnds, polls: map[string]map[*poll]bool{}}
 	return s
 }
 
