@@ -13,7 +13,10 @@ const (
 	sweepEvery   = 2 * time.Second
 	sweepAtLeast = 8 * time.Second
 	sweepRest    = 50
+	// The outbox is read every outboxEvery, or every outboxSoon if it was used within outboxMemory.
 	outboxEvery  = 200 * time.Millisecond
+	outboxSoon   = 20 * time.Millisecond
+	outboxMemory = 10 * time.Second
 )
 
 // sweep posts whatever Postgres has due. That covers every way in which a prompt is lost: a crash
@@ -38,13 +41,18 @@ func (e *Engine) sweep(ctx context.Context) {
 // watchOutbox notices the events that were published from SQL. It polls, since NOTIFY would serialise
 // the product's commits and LISTEN does not work behind PgBouncer.
 func (e *Engine) watchOutbox(ctx context.Context) {
+	var usedAt time.Time
 	for pause := outboxEvery; bell.Sleep(ctx.Done(), pause); {
-		found, err := e.DrainOutbox()
-		if pause = outboxEvery; err != nil {
+		switch found, err := e.DrainOutbox(); {
+		case err != nil:
 			e.Complain("read the outbox", err)
 			pause = time.Second
-		} else if found {
-			pause = time.Millisecond
+		case found:
+			pause, usedAt = time.Millisecond, time.Now()
+		case time.Since(usedAt) < outboxMemory:
+			pause = outboxSoon
+		default:
+			pause = outboxEvery
 		}
 	}
 }
