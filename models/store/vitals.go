@@ -46,16 +46,9 @@ func (s *Store) Vitals(ctx context.Context) (v Vitals, err error) {
 	}
 	// A wait for a slot lasts until a worker ends it, so it is believed only while workers live.
 	return v, s.db.NewRaw(`
-		WITH RECURSIVE heads AS (
-			SELECT 0::bigint AS endpoint_pk, NULL::timestamptz AS due_at
-			UNION ALL
-			SELECT b.* FROM heads h, LATERAL (
-				SELECT endpoint_pk, due_at FROM doorstep.backlog
-				WHERE endpoint_pk > h.endpoint_pk AND due_at > '-infinity' AND (lease_until IS NULL OR lease_until <= now())
-				ORDER BY endpoint_pk, due_at LIMIT 1) b)
 		SELECT cause, count(*) AS endpoints,
 			extract(epoch FROM now() - min(CASE cause WHEN ?1 THEN free_at ELSE due_at END))::float8 AS longest
-		FROM heads h, LATERAL (
+		FROM doorstep.heads h, LATERAL (
 			SELECT e.probe_at, e.no_budget_until, o.paused, greatest(h.due_at, e.probe_at, e.held_until, e.no_budget_until,
 				least(e.no_slot_until, now() + make_interval(secs => ?0))) AS free_at
 			FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk

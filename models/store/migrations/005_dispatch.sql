@@ -60,23 +60,25 @@ BEGIN
     END IF;
 END $$;
 
--- When each organisation with pending deliveries next has something to do. It reads one index entry
--- an endpoint, so its cost does not grow with a backlog's length, nor with idle organisations.
+-- When each endpoint's first free delivery is due. It reads one index entry an endpoint, so its cost
+-- does not grow with a backlog's length, nor with idle organisations.
+CREATE RECURSIVE VIEW doorstep.heads (endpoint_pk, due_at) AS
+    SELECT 0::bigint, NULL::timestamptz
+    UNION ALL
+    SELECT b.* FROM heads h, LATERAL (
+        SELECT endpoint_pk, due_at FROM doorstep.backlog
+        WHERE endpoint_pk > h.endpoint_pk AND due_at > '-infinity' AND (lease_until IS NULL OR lease_until <= now())
+        ORDER BY endpoint_pk, due_at LIMIT 1) b;
+
+-- When each organisation with pending deliveries next has something to do.
 CREATE FUNCTION doorstep.sweep() RETURNS TABLE (org_pk bigint, due_in float8)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    WITH RECURSIVE heads AS (
-        SELECT 0::bigint AS endpoint_pk, NULL::timestamptz AS due_at
-        UNION ALL
-        SELECT b.* FROM heads h, LATERAL (
-            SELECT endpoint_pk, due_at FROM doorstep.backlog
-            WHERE endpoint_pk > h.endpoint_pk AND due_at > '-infinity' AND (lease_until IS NULL OR lease_until <= now())
-            ORDER BY endpoint_pk, due_at LIMIT 1) b)
     SELECT e.org_pk, extract(epoch FROM min(CASE e.status
         WHEN 'active' THEN greatest(h.due_at, e.probe_at) WHEN 'auto_disabled' THEN now() ELSE h.due_at END) - now())::float8
-    FROM heads h, LATERAL (SELECT * FROM doorstep.endpoints WHERE pk = h.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
+    FROM doorstep.heads h, LATERAL (SELECT * FROM doorstep.endpoints WHERE pk = h.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
     GROUP BY e.org_pk;
 END $$;
 
