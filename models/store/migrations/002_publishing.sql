@@ -88,90 +88,96 @@ CREATE TYPE doorstep.inline_offer AS (
     max_in_flight   integer
 );
 
+-- Chooses the new deliveries that go inline, and returns when each one's lease ends, or null.
+-- ns are their events' places in inlines. A test passes its endpoint's waits.
+CREATE FUNCTION doorstep.choose_inline(ns integer[], targets bigint[], inlines boolean[], is_test boolean, offer doorstep.inline_offer)
+RETURNS timestamptz[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    asked_at timestamptz := clock_timestamp();
+BEGIN
+    RETURN (
+        WITH delivery AS (
+            SELECT d.place, r.org_pk, r.timeout_seconds, r.max_in_flight, coalesce(r.ready AND inlines[ns[d.place]], false) AS ready
+            FROM unnest(targets) WITH ORDINALITY d (endpoint_pk, place)
+            LEFT JOIN LATERAL (
+                SELECT e.org_pk, coalesce(o.timeout_seconds, offer.timeout_seconds) AS timeout_seconds,
+                    coalesce(o.max_in_flight, offer.max_in_flight) AS max_in_flight,
+                    NOT o.paused AND (is_test OR (e.probe_at IS NULL AND greatest(e.no_budget_until, e.no_slot_until) < asked_at)) AS ready
+                FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
+                WHERE e.pk = d.endpoint_pk OFFSET 0) r ON true
+        ), ranked AS (
+            SELECT *, row_number() OVER by_org AS rank, ready AND (row_number() OVER by_org <= max_in_flight OR
+                (max_in_flight >= offer.rounds_from AND count(*) OVER by_org <= offer.rounds::bigint * max_in_flight)) AS has_slot
+            FROM delivery
+            WINDOW by_org AS (PARTITION BY org_pk, ready ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+        ), decided AS (
+            -- Each organisation's first delivery is offered room before any one's second.
+            SELECT place, timeout_seconds, has_slot AND
+                count(*) FILTER (WHERE has_slot) OVER (ORDER BY rank ROWS UNBOUNDED PRECEDING) <=
+                    CASE WHEN rank = 1 AND org_pk <> ALL (offer.busy_orgs) THEN offer.room ELSE offer.busy_room END AS leased
+            FROM ranked
+        )
+        SELECT array_agg(CASE WHEN leased THEN doorstep.lease_end(timeout_seconds) END ORDER BY place) FROM decided);
+END $$;
+
 -- The fan-out, shared by the API and doorstep.publish. It stores the events that have an app_pk and
--- returns their deliveries, with n the event's place in the arrays. Tags are joined by line feeds.
+-- returns their deliveries, with ns the events' places in the arrays. Tags are joined by line feeds.
 -- With test_endpoint, the event goes to that endpoint alone, whatever its filter or status.
 -- If an idempotency key turns out to be taken, there are no deliveries and the caller must check.
+-- The arrays are read by subscript, which unlike unnest does not copy the data.
 CREATE FUNCTION doorstep.store_events(
     ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
-    inlines boolean[], test_endpoint bigint, numbered boolean, offer doorstep.inline_offer)
-RETURNS TABLE (n integer, endpoint_pk bigint, leased boolean)
+    inlines boolean[], test_endpoint bigint, numbered boolean, offer doorstep.inline_offer,
+    OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
 LANGUAGE plpgsql AS $$
-#variable_conflict use_column
 DECLARE
     stored_at timestamptz := clock_timestamp();
-    ns        integer[];
-    event_ids uuid[];
-    targets   bigint[];
-    sizes     integer[];
-    missing   bigint;
+    complete  boolean;
 BEGIN
     WITH input AS MATERIALIZED (
-        SELECT i.*, e.takers, e.off
-        FROM unnest(ids, app_pks, environments, types, datas, keys, tag_lists)
-            WITH ORDINALITY i (id, app_pk, environment, type, data, key, tags, n),
+        SELECT i.app_pk, i.n::integer, e.takers, e.off
+        FROM unnest(app_pks) WITH ORDINALITY i (app_pk, n),
         LATERAL (
             SELECT array_agg(pk) FILTER (WHERE CASE
                     WHEN test_endpoint IS NOT NULL THEN pk = test_endpoint
                     WHEN status <> 'active' THEN false
                     WHEN event_types = '{*}' THEN true
-                    ELSE event_types && (SELECT doorstep.patterns_for(i.type)) END) AS takers,
+                    ELSE event_types && (SELECT doorstep.patterns_for(types[i.n])) END) AS takers,
                 array_agg(pk) FILTER (WHERE status <> 'active' AND test_endpoint IS NULL) AS off
             FROM doorstep.endpoints
-            WHERE app_pk = i.app_pk AND environment = i.environment AND deleted_at IS NULL) e
+            WHERE app_pk = i.app_pk AND environment = environments[i.n] AND deleted_at IS NULL) e
         WHERE i.app_pk IS NOT NULL
     ), stored AS (
         INSERT INTO doorstep.events (id, app_pk, seq, numbered_at, unrouted, environment, type, tags, off_endpoints, idempotency, data)
-        SELECT id, app_pk, CASE WHEN numbered THEN nextval('doorstep.event_seq') END, CASE WHEN numbered THEN stored_at END,
-            takers IS NULL, environment, type, string_to_array(tags, E'\n'), off,
-            doorstep.idempotency_digest(app_pk, environment, key), data
+        SELECT ids[n], app_pk, CASE WHEN numbered THEN nextval('doorstep.event_seq') END, CASE WHEN numbered THEN stored_at END,
+            takers IS NULL, environments[n], types[n], string_to_array(tag_lists[n], E'\n'), off,
+            doorstep.idempotency_digest(app_pk, environments[n], keys[n]), datas[n]
         FROM input
         ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
-        RETURNING id, app_pk, tags
-    ), tagged AS (
-        INSERT INTO doorstep.event_tags (event_id, app_pk, tag)
-        SELECT id, app_pk, unnest(tags) FROM stored WHERE tags IS NOT NULL
+        RETURNING true
     )
-    SELECT array_agg(d.n), array_agg(d.id), array_agg(d.target), array_agg(d.size),
-        (SELECT count(*) FROM input) - (SELECT count(*) FROM stored)
-    INTO ns, event_ids, targets, sizes, missing
-    FROM (SELECT n, id, octet_length(data) AS size, unnest(takers) AS target FROM input) d;
+    SELECT array_agg(d.n), array_agg(d.target), (SELECT count(*) FROM stored) = cardinality(array_remove(app_pks, NULL))
+    INTO ns, targets, complete
+    FROM (SELECT n, unnest(takers) AS target FROM input) d;
 
-    IF missing > 0 AND numbered THEN
+    IF NOT complete AND numbered THEN
         RAISE unique_violation USING MESSAGE = 'an idempotency key was taken meanwhile';
-    ELSIF missing > 0 OR ns IS NULL THEN
+    ELSIF NOT complete THEN
+        ns := NULL;
+        targets := NULL;
         RETURN;
     END IF;
-
-    RETURN QUERY
-    WITH delivery AS (
-        SELECT d.*, r.org_pk, r.timeout_seconds, r.max_in_flight, coalesce(r.ready, false) AS ready
-        FROM unnest(ns, event_ids, targets, sizes) d (n, event_id, endpoint_pk, size)
-        LEFT JOIN LATERAL (
-            SELECT e.org_pk, coalesce(o.timeout_seconds, offer.timeout_seconds) AS timeout_seconds,
-                coalesce(o.max_in_flight, offer.max_in_flight) AS max_in_flight,
-                NOT o.paused AND (test_endpoint IS NOT NULL OR
-                    (e.probe_at IS NULL AND greatest(e.no_budget_until, e.no_slot_until) < stored_at)) AS ready
-            FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
-            WHERE e.pk = d.endpoint_pk AND inlines[d.n] AND offer.room > 0 OFFSET 0) r ON true
-    ), ranked AS (
-        SELECT *, row_number() OVER by_org AS rank, ready AND (row_number() OVER by_org <= max_in_flight OR
-            (max_in_flight >= offer.rounds_from AND count(*) OVER by_org <= offer.rounds::bigint * max_in_flight)) AS has_slot
-        FROM delivery
-        WINDOW by_org AS (PARTITION BY org_pk, ready ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
-    ), decided AS MATERIALIZED (
-        -- Each organisation's first delivery is offered room before any one's second.
-        SELECT *, has_slot AND
-            count(*) FILTER (WHERE has_slot) OVER (ORDER BY rank ROWS UNBOUNDED PRECEDING) <=
-                CASE WHEN rank = 1 AND org_pk <> ALL (offer.busy_orgs) THEN offer.room ELSE offer.busy_room END AS leased
-        FROM ranked
-    ), queued AS (
-        INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until)
-        SELECT event_id, endpoint_pk, stored_at, size,
-            CASE WHEN leased THEN offer.lease END, CASE WHEN leased THEN doorstep.lease_end(timeout_seconds) END
-        FROM decided
-    )
-    SELECT n, endpoint_pk, leased FROM decided;
+    IF array_remove(tag_lists, NULL) <> '{}' THEN
+        INSERT INTO doorstep.event_tags (event_id, app_pk, tag)
+        SELECT id, app_pk, string_to_table(tags, E'\n') FROM unnest(ids, app_pks, tag_lists) t (id, app_pk, tags) WHERE app_pk IS NOT NULL;
+    END IF;
+    IF offer.room > 0 AND ns IS NOT NULL THEN
+        lease_ends := doorstep.choose_inline(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
+    END IF;
+    INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until)
+    SELECT ids[n], target, stored_at, octet_length(datas[n]), CASE WHEN lease_end IS NOT NULL THEN offer.lease END, lease_end
+    FROM unnest(ns, targets, lease_ends) d (n, target, lease_end);
 END $$;
 
 -- Stores the events of several API requests in one commit. A request is all or none, and fails no other.
@@ -223,13 +229,12 @@ BEGIN
         END IF;
     END IF;
 
+    made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines, test_endpoint, true, offer);
     -- Routes are read by a later statement, which sees an endpoint created while this one began.
-    SELECT array_agg(s.n) AS ns, array_agg(s.endpoint_pk) AS endpoint_pks, array_agg(s.leased) AS leased INTO made
-    FROM doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines, test_endpoint, true, offer) s;
     RETURN QUERY
     SELECT NULL::text, NULL::uuid, d.ns, d.waiting, (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = d.endpoint_pk)
     FROM (
-        SELECT s.endpoint_pk, array_agg(s.n) FILTER (WHERE s.leased) AS ns, NOT bool_and(s.leased) AS waiting
-        FROM unnest(made.ns, made.endpoint_pks, made.leased) s (n, endpoint_pk, leased)
+        SELECT s.endpoint_pk, array_agg(s.n) FILTER (WHERE s.lease_end IS NOT NULL) AS ns, bool_or(s.lease_end IS NULL) AS waiting
+        FROM unnest(made.ns, made.targets, made.lease_ends) s (n, endpoint_pk, lease_end)
         GROUP BY s.endpoint_pk) d;
 END $$;

@@ -72,7 +72,7 @@ BEGIN
         RAISE no_data_found USING MESSAGE = format('there is no app %L', app);
     END IF;
 
-    PERFORM FROM doorstep.store_events(ARRAY[event_id], ARRAY[app_pk], ARRAY[environment], ARRAY[type], ARRAY[bytes],
+    PERFORM doorstep.store_events(ARRAY[event_id], ARRAY[app_pk], ARRAY[environment], ARRAY[type], ARRAY[bytes],
         ARRAY[idempotency_key], ARRAY[nullif(array_to_string(tags, E'\n'), '')], '{false}', NULL, false, NULL);
 
     IF idempotency_key IS NOT NULL THEN
