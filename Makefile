@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help run build install test lint bench
+.PHONY: help run build install test lint bench bench-calls
 
 MODULES := . sdk
 
@@ -29,3 +29,8 @@ bench: build ## Measure on a fresh stack (SCENARIOS, BENCHFLAGS, OUTPOST: see be
 	@scripts/test-deps postgres redis
 	go build -o bin/bench ./bench
 	@exec bin/bench $(if $(OUTPOST),-outpost "$(OUTPOST)") $(BENCHFLAGS) $(SCENARIOS)
+
+bench-calls: build typescript ## Time every page, SDK call and command on a large store and a small one (BENCHFLAGS)
+	@scripts/test-deps postgres redis
+	cd $(TYPESCRIPT) && npx tsc -p test
+	go run ./bench/calls $(BENCHFLAGS)

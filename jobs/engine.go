@@ -100,7 +100,7 @@ func New(options Options) *Engine {
 	e.marks.Run, e.marks.Limit = e.storeMarks, 1000
 	e.surveys.Run, e.surveys.Limit = e.Store.Survey, 200
 	e.surveys.Weight = func(r store.SurveyRequest) int { return 1 + len(r.Windows) }
-	e.commits.Rest, e.reports.Rest = restWhenBusy(2*time.Millisecond), restWhenBusy(10*time.Millisecond)
+	e.commits.Rest, e.reports.Rest = restWhenBusy(time.Millisecond), restWhenBusy(10*time.Millisecond)
 	e.leases.Rest, e.surveys.Rest = restWhenBusy(4*time.Millisecond), restWhenBusy(8*time.Millisecond)
 	return e
 }

@@ -1,4 +1,4 @@
-.PHONY: templates templates-check chromium screenshot bench-pages
+.PHONY: templates templates-check screenshot
 
 TEMPL := go tool templ generate -path dashboard -include-version=false
 
@@ -9,15 +9,7 @@ lint: templates-check
 templates-check:
 	@$(TEMPL) -check || { echo "The pages' Go code is stale: run make templates." >&2; exit 1; }
 
-test: chromium
-chromium:
-	@scripts/test-chromium
-
-screenshot: chromium ## Photograph every page into bin/screenshots, and renew docs/dashboard.png
-	@scripts/test-deps postgres redis
+screenshot: ## Photograph every page into bin/screenshots, and renew docs/dashboard.png
+	@scripts/test-deps postgres redis chromium
 	go test ./tests/pages -run TestScreenshots -count=1 -screenshots "$(CURDIR)/bin/screenshots"
 	cp bin/screenshots/overview-full-wide-light.png docs/dashboard.png
-
-bench-pages: build ## Time every page with a million events, and with a hundredth of that (BENCHFLAGS)
-	@scripts/test-deps postgres redis
-	go run ./bench/pages $(BENCHFLAGS)

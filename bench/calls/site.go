@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +19,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,9 +30,11 @@ var fillScript string
 
 // A site is a filled database with a server on it, and a client that is signed in to its dashboard and portal.
 type site struct {
-	url, key, event string
-	client          http.Client
-	cleanups        []func() error
+	program, url, key, event string
+	receiver                 *httptest.Server
+	watch
+	client   http.Client
+	cleanups []func() error
 }
 
 func (s *site) close() (err error) {
@@ -43,15 +45,19 @@ func (s *site) close() (err error) {
 }
 
 func (s *site) open(ctx context.Context, program string, events, orgs int) error {
-	dir, err := os.MkdirTemp("", "doorstep-pages-")
+	dir, err := os.MkdirTemp("", "doorstep-calls-")
 	if err != nil {
 		return err
 	}
-	s.cleanups = append(s.cleanups, func() error { return os.RemoveAll(dir) })
+	s.program, s.receiver = program, httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	s.cleanups = append(s.cleanups, func() error {
+		s.receiver.Close()
+		return os.RemoveAll(dir)
+	})
 	if err := os.Chmod(dir, 0o711); err != nil { //nolint:gosec // Under root, Postgres runs as another user.
 		return err
 	}
-	// The pages only read, so durability would just slow the filling.
+	// Durability would slow the filling, and add the same to each write on both sites.
 	postgres, err := stack.StartPostgres(ctx, stack.PostgresOptions{Dir: filepath.Join(dir, "postgres"), Settings: map[string]string{
 		"fsync": "off", "full_page_writes": "off", "shared_buffers": "512MB", "max_wal_size": "2GB",
 	}})
@@ -64,7 +70,7 @@ func (s *site) open(ctx context.Context, program string, events, orgs int) error
 		return err
 	}
 	s.cleanups = append(s.cleanups, redis.Stop)
-	if err := s.serve(ctx, program, dir, postgres.URL("postgres"), redis.URL()); err != nil {
+	if err := s.serve(ctx, dir, postgres.URL("postgres"), redis.URL()); err != nil {
 		return err
 	}
 	if err := s.fill(ctx, postgres.URL("postgres"), events, orgs); err != nil {
@@ -74,17 +80,17 @@ func (s *site) open(ctx context.Context, program string, events, orgs int) error
 }
 
 // serve starts the API role alone, so that the backlog stays as it was filled.
-func (s *site) serve(ctx context.Context, program, dir, databaseURL, redisURL string) error {
+func (s *site) serve(ctx context.Context, dir, databaseURL, redisURL string) error {
 	port, err := stack.FreePort()
 	if err != nil {
 		return err
 	}
 	address := "127.0.0.1:" + strconv.Itoa(port)
 	s.url, s.key = "http://"+address, rand.Text()
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, "serve", "--role", "api")
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.program, "serve", "--role", "api")
 	cmd.Env = []string{
 		"DATABASE_URL=" + databaseURL, "REDIS_URL=" + redisURL, "DOORSTEP_LISTEN=" + address, "DOORSTEP_ADMIN_KEY=" + s.key,
-		"DOORSTEP_ENCRYPTION_KEY=" + base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32]),
+		"DOORSTEP_ALLOW_NETWORKS=127.0.0.0/8", "DOORSTEP_ENCRYPTION_KEY=" + base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text())[:32]),
 	}
 	server, err := stack.StartProcess(cmd, filepath.Join(dir, "doorstep.log"), syscall.SIGTERM)
 	if err != nil {
@@ -92,7 +98,7 @@ func (s *site) serve(ctx context.Context, program, dir, databaseURL, redisURL st
 	}
 	s.cleanups = append(s.cleanups, server.Stop)
 	return server.Await(ctx, func() bool {
-		_, err := s.time(ctx, "/readyz")
+		_, err := s.fetch(ctx, http.MethodGet, s.url+"/readyz", "")
 		return err == nil
 	})
 }
@@ -130,12 +136,6 @@ func (s *site) signIn(ctx context.Context) (err error) {
 	}
 	_, err = s.fetch(ctx, http.MethodGet, link.URL, "")
 	return err
-}
-
-func (s *site) time(ctx context.Context, path string) (time.Duration, error) {
-	start := time.Now()
-	_, err := s.fetch(ctx, http.MethodGet, s.url+strings.ReplaceAll(path, "{event}", s.event), "")
-	return time.Since(start), err
 }
 
 func (s *site) fetch(ctx context.Context, method, url, body string) ([]byte, error) {
