@@ -9,16 +9,6 @@ import (
 	"doorstep/models"
 )
 
-// walkIndexes runs queries that are written to read a little of an index, whatever the statistics say.
-func (s *Store) walkIndexes(ctx context.Context, run func(tx bun.Tx) error) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
-		if _, err := tx.ExecContext(ctx, "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"); err != nil {
-			return err
-		}
-		return run(tx)
-	})
-}
-
 // Overview returns what needs attention, with up to most items in each list.
 func (s *Store) Overview(ctx context.Context, most int) (*models.Overview, error) {
 	o := &models.Overview{}

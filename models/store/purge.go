@@ -11,7 +11,7 @@ import (
 // Purge removes a piece of what deleted endpoints, apps and organisations left, and reports whether it found any.
 func (s *Store) Purge(ctx context.Context) (found bool, err error) {
 	for _, step := range []func(context.Context, bun.Tx) (bool, error){purgeEndpoint, purgeApp, purgeOrgs} {
-		err = s.inTx(ctx, func(tx bun.Tx) (err error) {
+		err = s.walkInOrder(ctx, func(tx bun.Tx) (err error) {
 			var alone bool
 			if err := tx.NewRaw("SELECT pg_try_advisory_xact_lock(1685024626, -2)").Scan(ctx, &alone); err != nil || !alone {
 				return err

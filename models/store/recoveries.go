@@ -29,7 +29,7 @@ func (s *Store) Recovery(ctx context.Context, scope Scope, id string) (*models.R
 // AdvanceRecovery queues the next piece of a recovery. It returns the organisation, or 0 if the
 // recovery is done or another process is at it.
 func (s *Store) AdvanceRecovery(ctx context.Context, id string) (orgPK int64, err error) {
-	err = s.inTx(ctx, func(tx bun.Tx) error {
+	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		var running []struct {
 			EndpointPK, OrgPK, AppPK int64
 			Environment              string
@@ -56,7 +56,7 @@ func (s *Store) AdvanceRecovery(ctx context.Context, id string) (orgPK int64, er
 				(SELECT event_id FROM doorstep.results WHERE endpoint_pk = ?0 AND status = 'skipped' AND event_id > ?3 AND event_id < ?4 ORDER BY 1 LIMIT ?5)
 				UNION
 				(SELECT id FROM doorstep.events WHERE app_pk = ?1 AND environment = ?2 AND off_endpoints IS NOT NULL AND id > ?3 AND id < ?4 ORDER BY 1 LIMIT ?5)
-				ORDER BY 1 LIMIT ?5`, r.EndpointPK, r.AppPK, r.Environment, r.Reached, models.FirstEventID(r.Until), piece).Scan(ctx, &looked)
+				ORDER BY 1 LIMIT ?5`, r.EndpointPK, unseen(r.AppPK), r.Environment, r.Reached, models.FirstEventID(r.Until), piece).Scan(ctx, &looked)
 			if err != nil {
 				return err
 			}

@@ -31,11 +31,7 @@ func (s *Store) Rows(ctx context.Context, scope Scope, filter models.RowFilter, 
 		Size int
 	}
 	var matches []match
-	err = s.inTx(ctx, func(tx bun.Tx) error {
-		// Each source is written to walk one index in order; statistics that lag must not talk the planner out of it.
-		if _, err := tx.ExecContext(ctx, "SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"); err != nil {
-			return err
-		}
+	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		if err := search.weighType(ctx, tx); err != nil {
 			return err
 		}
@@ -120,7 +116,7 @@ func (r *rowSearch) newest(q *bun.SelectQuery, id bun.Safe) *bun.SelectQuery {
 
 // byEvent reads a range of the events v that a query takes for each environment, and for each type that the filter takes.
 func (r *rowSearch) byEvent(events *bun.SelectQuery) *bun.SelectQuery {
-	events.TableExpr("doorstep.events v").Where("v.app_pk = ? AND v.environment = env", r.scope.App.PK)
+	events.TableExpr("doorstep.events v").Where("v.app_pk = ? AND v.environment = env", unseen(r.scope.App.PK))
 	ranges := r.db.NewSelect().ColumnExpr("m.id").TableExpr("unnest(?::text[]) env", array(r.scope.environments()))
 	if prefix, isPrefix := strings.CutSuffix(r.filter.Type, "*"); isPrefix && prefix != "" {
 		events.Where("v.type = types.type")

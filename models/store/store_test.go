@@ -16,22 +16,29 @@ import (
 	"doorstep/tests/seeded"
 )
 
-func TestSQLFunctions(t *testing.T) {
+// newStore returns a migrated store on a Postgres of its own, with one connection in each pool.
+func newStore(t *testing.T) *Store {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "doorstep-store-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	require.NoError(t, os.Chmod(dir, 0o711)) //nolint:gosec // Under root, Postgres runs as another user.
-	postgres, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off"}})
+	postgres, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off", "autovacuum": "off"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, postgres.Stop()) })
 	config, err := ParseURL(postgres.URL("postgres"))
 	require.NoError(t, err)
+	config.MaxConns = 1
 	s, err := Open(t.Context(), config, models.Policy{Retry: models.RetryPresets["patient"], Limits: models.Limits{MaxEndpoints: 1, MaxInFlight: 1}})
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	_, err = s.Migrate(t.Context())
 	require.NoError(t, err)
+	return s
+}
 
+func TestSQLFunctions(t *testing.T) {
+	s := newStore(t)
 	for name, property := range map[string]func(*rapid.T, *Store){
 		"a filter takes whole words":        filterTakesWholeWords,
 		"depth counts no bracket in a text": depthIgnoresText,

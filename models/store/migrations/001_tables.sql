@@ -109,6 +109,8 @@ CREATE INDEX events_unrouted ON doorstep.events (app_pk, environment, id) WHERE 
 CREATE INDEX events_missed ON doorstep.events (app_pk, environment, id) WHERE off_endpoints IS NOT NULL;
 CREATE UNIQUE INDEX events_by_idempotency ON doorstep.events (idempotency) WHERE idempotency IS NOT NULL;
 CREATE SEQUENCE doorstep.event_seq;
+-- However few apps there are, one that a query does not name must look rare, so that its own indexes are used.
+ALTER TABLE doorstep.events ALTER app_pk SET (n_distinct = 1000);
 
 -- lz4 is several times faster than the default, but Postgres can be built without it.
 DO $$ BEGIN

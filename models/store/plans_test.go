@@ -1,0 +1,80 @@
+package store
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"doorstep/models"
+)
+
+// Two apps have half of the events each, and the quiet one's are all older. To the planner, a walk
+// along the newest events of all apps then looks as good as one along the app's own.
+const skewedStore = `
+	INSERT INTO doorstep.orgs (id, name, admin_emails) VALUES ('quiet', '', '{}'), ('busy', '', '{}');
+	INSERT INTO doorstep.apps (id, org_pk, name) SELECT id, pk, name FROM doorstep.orgs ORDER BY pk;
+	INSERT INTO doorstep.endpoints (id, org_pk, app_pk, environment, url, event_types, description, header_names, status)
+		SELECT 'ep_' || id, pk, pk, 'live', '', '{*}', '', '{}', 'active' FROM doorstep.apps ORDER BY pk;
+	CREATE TEMPORARY TABLE made AS
+		SELECT n, 1 + n / 45000 AS owner, encode(int8send((1700000000000 + n) << 16 | 28672) || int8send(n), 'hex')::uuid AS id,
+			(ARRAY['delivered', 'failed', 'pending'])[1 + n % 3] AS status
+		FROM generate_series(0, 89999) n;
+	INSERT INTO doorstep.events (id, app_pk, seq, numbered_at, unrouted, environment, type, tags, data)
+		SELECT id, owner, n + 1, now(), false, 'live', 'invoice.paid', '{pro}', '1' FROM made;
+	INSERT INTO doorstep.event_tags (event_id, app_pk, tag) SELECT id, owner, 'pro' FROM made;
+	INSERT INTO doorstep.results (event_id, endpoint_pk, attempts, status) SELECT id, owner, 1, status FROM made WHERE status <> 'pending';
+	INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size) SELECT id, owner, now(), 1 FROM made WHERE status = 'pending';
+	INSERT INTO doorstep.log (event_id, endpoint_pk, at, outcome) SELECT id, owner, now(), status FROM made WHERE status <> 'pending'`
+
+func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	_, err := s.general.Exec(ctx, skewedStore)
+	require.NoError(t, err)
+	rowsRead := func() (rows int) {
+		_, err := s.general.Exec(ctx, "SELECT pg_stat_force_next_flush()")
+		require.NoError(t, err)
+		require.NoError(t, s.general.QueryRow(ctx,
+			"SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)").Scan(&rows))
+		return rows
+	}
+	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
+		_, err := s.general.Exec(ctx, statistics)
+		require.NoError(t, err)
+		for _, id := range []string{"quiet", "busy"} {
+			readsAtMost := func(most int, what any, read func() error) {
+				before := rowsRead()
+				require.NoError(t, read())
+				assert.LessOrEqual(t, rowsRead()-before, most, "%+v of the %s app, after %s", what, id, statistics)
+			}
+			app, err := s.App(ctx, id)
+			require.NoError(t, err)
+			scope := Scope{App: app}
+			for _, filter := range []models.RowFilter{
+				{}, {Type: "invoice.paid"}, {Type: "invoice.*"}, {Type: "other"}, {Tag: "pro"}, {EndpointID: "ep_" + id},
+				{Status: models.Delivered}, {Status: models.Failed}, {Status: models.Pending}, {Status: models.Skipped},
+				{Status: models.Failed, Type: "invoice.paid"}, {Status: models.Pending, Tag: "pro"},
+			} {
+				readsAtMost(2*piece, filter, func() error {
+					_, err := s.Rows(ctx, scope, filter, models.PageRequest{})
+					return err
+				})
+			}
+			readsAtMost(piece, "the feed", func() error {
+				_, _, err := s.Feed(ctx, scope, models.FeedFilter{}, models.PageRequest{})
+				return err
+			})
+			readsAtMost(10, "the feed's end", func() error {
+				_, err := s.FeedEnds(ctx, []int64{app.PK})
+				return err
+			})
+			readsAtMost(12*piece, "a piece of a recovery", func() error {
+				recovery, err := s.CreateRecovery(ctx, &models.Endpoint{PK: app.PK}, time.UnixMilli(1), time.Now())
+				require.NoError(t, err)
+				_, err = s.AdvanceRecovery(ctx, recovery)
+				return err
+			})
+		}
+	}
+}
