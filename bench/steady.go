@@ -18,45 +18,65 @@ type steadyRun struct {
 	fresh  float64 // deliveries a second on the empty store
 }
 
-// runSteady compares a long load on a full store, with retention at work, to the same load on the empty store.
+// runSteady compares a long load on a full store, with retention at work, to the same load on an empty store.
+// A machine's speed drifts in that time, so the empty store is measured both before and after.
 func runSteady(ctx context.Context, w workload) error {
 	if w.every <= 0 || w.duration < w.every {
 		return errors.New("-every must be above 0, and no longer than -duration")
 	}
 	w.workers = 0
+	var (
+		fresh, rates []float64
+		total        counts
+		duplicates   int
+	)
+	err := withSteadyRun(ctx, w, func(s *steadyRun) (err error) {
+		if err := s.fill(ctx); err != nil {
+			return err
+		}
+		if rates, err = s.watch(ctx); err != nil {
+			return err
+		}
+		err = s.catchUp(ctx)
+		total, duplicates = s.ledger.read()
+		fresh = append(fresh, s.fresh)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return withSteadyRun(ctx, w, func(s *steadyRun) error {
+		mean := (fresh[0] + s.fresh) / 2
+		return printResult(struct {
+			Scenario string `json:"scenario"`
+			counts
+			Duplicates int       `json:"duplicates"`
+			Fresh      []float64 `json:"fresh_deliveries_per_s"`
+			Median     float64   `json:"median_ratio"`
+			Lowest     float64   `json:"lowest_ratio"`
+		}{w.name + "-total", total, duplicates, append(fresh, s.fresh), ratio(median(rates), mean), ratio(slices.Min(rates), mean)})
+	})
+}
+
+// withSteadyRun starts a stack, measures its empty store, and hands it to then.
+func withSteadyRun(ctx context.Context, w workload, then func(*steadyRun) error) error {
 	return withTrial(ctx, serverDoorstep, w, func(t *trial) error {
 		s := &steadyRun{trial: t, ledger: newLedger(t.endpoints), events: t.stream(t.driver, roundRobin(t.orgs))}
 		s.events.ledger = s.ledger
 		t.receiver.ledger.Store(s.ledger)
-		if err := s.prepare(ctx); err != nil {
+		if err := s.addOrgs(ctx, s.orgs, 0); err != nil {
 			return err
 		}
-		rates, err := s.watch(ctx)
-		if err != nil {
-			return err
-		}
-		lost := s.catchUp(ctx)
-		total, duplicates := s.ledger.read()
-		return errors.Join(lost, printResult(struct {
-			Scenario string `json:"scenario"`
-			counts
-			Duplicates int     `json:"duplicates"`
-			Fresh      float64 `json:"fresh_deliveries_per_s"`
-			Median     float64 `json:"median_ratio"`
-			Lowest     float64 `json:"lowest_ratio"`
-		}{t.name + "-total", total, duplicates, s.fresh, ratio(median(rates), s.fresh), ratio(slices.Min(rates), s.fresh)}))
+		start := time.Now()
+		s.events.closedLoopUntil(ctx, start.Add(s.every), s.batch, s.publishers)
+		fresh, _ := s.ledger.read()
+		s.fresh = ratio(float64(fresh.Delivered), time.Since(start).Seconds())
+		return then(s)
 	})
 }
 
-// prepare measures the empty store and fills it. Retention is shortened only then, so that the load meets all of the fill.
-func (s *steadyRun) prepare(ctx context.Context) error {
-	if err := s.addOrgs(ctx, s.orgs, 0); err != nil {
-		return err
-	}
-	start := time.Now()
-	s.events.closedLoopUntil(ctx, start.Add(s.every), s.batch, s.publishers)
-	fresh, _ := s.ledger.read()
-	s.fresh = ratio(float64(fresh.Delivered), time.Since(start).Seconds())
+// fill fills the store. Retention is shortened only then, so that the load meets all of the fill.
+func (s *steadyRun) fill(ctx context.Context) error {
 	// In parts, so that the ledger never holds the whole fill.
 	const part = 50_000
 	for left := s.size; left > 0; left -= part {
