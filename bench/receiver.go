@@ -50,6 +50,7 @@ const (
 // A receiver answers webhooks with 204 and records the first arrival of each event at each endpoint.
 type receiver struct {
 	failEvery, verifyEvery int64
+	answerIn               time.Duration
 	origins                []string
 	certificatePEM         []byte
 	server                 *http.Server
@@ -68,7 +69,7 @@ type receiver struct {
 
 func startReceiver(ctx context.Context, w workload) (*receiver, error) {
 	r := &receiver{
-		failEvery: int64(w.failEvery), verifyEvery: int64(w.verifyEvery),
+		failEvery: int64(w.failEvery), verifyEvery: int64(w.verifyEvery), answerIn: w.answerIn,
 		arrivals: map[int]map[string]time.Duration{}, firsts: map[string]time.Time{},
 	}
 	r.server = &http.Server{Handler: r, ErrorLog: log.New(io.Discard, "", 0)} //nolint:gosec // On loopback, and a timeout would add a timer to each request.
@@ -137,6 +138,8 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		}
 		if fault == slow {
 			sleep(req.Context(), slowAnswer)
+		} else if r.answerIn > 0 {
+			sleep(req.Context(), r.answerIn)
 		}
 		w.WriteHeader(http.StatusNoContent)
 	}

@@ -26,6 +26,7 @@ type workload struct {
 
 	https                         bool
 	hosts, failEvery, verifyEvery int
+	answerIn                      time.Duration
 
 	program, outpost, profileDir string
 	workers, rounds              int
@@ -68,6 +69,7 @@ func (w *workload) flags() *flag.FlagSet {
 	f.BoolVar(&w.https, "https", w.https, "receive over HTTPS")
 	f.IntVar(&w.hosts, "hosts", cmp.Or(w.hosts, 1), "loopback addresses over which the endpoints are spread")
 	f.IntVar(&w.failEvery, "fail-every", w.failEvery, "answer 500 to one attempt in this many; retries wait a second")
+	f.DurationVar(&w.answerIn, "answer-in", w.answerIn, "how long a healthy receiver takes to answer")
 	f.IntVar(&w.verifyEvery, "verify-every", w.verifyEvery, "verify the signature of one request in this many")
 	f.IntVar(&w.workers, "workers", w.workers, "worker processes beside an API process; 0 runs both roles in one")
 	f.DurationVar(&w.delay, "delay", w.delay, "delay each answer of Postgres and Redis, in whole milliseconds")

@@ -105,13 +105,17 @@ func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receip
 		turns = e.loneCommits
 	}
 	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, time.Second) {
-		if err := turns.Acquire(ctx, 1); err != nil {
+		var receipts []store.Receipt
+		var err error
+		if turns.run(ctx, p.AppID, func() {
+			if turns == e.largeCommits {
+				e.foyer.pace(p.AppID, true) // within its turn, or all that waited would come at once
+			}
+			p.LockWait = keyPatience
+			receipts, err = e.commitNow([]*store.Publication{p})
+		}) != nil {
 			return store.Receipt{}, errBusy
 		}
-		e.foyer.pace(p.AppID, turns == e.largeCommits)
-		p.LockWait = keyPatience
-		receipts, err := e.commitNow([]*store.Publication{p})
-		turns.Release(1)
 		switch {
 		case err == nil:
 			return receipts[0], nil

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"doorstep/internal/batch"
@@ -66,7 +65,7 @@ type Engine struct {
 	inlineRoom, laneRoom      *room
 	foyer                     *foyer
 	foyerWatched              atomic.Bool
-	largeCommits, loneCommits *semaphore.Weighted
+	largeCommits, loneCommits *turns
 	inline                    sync.WaitGroup
 	working                   atomic.Bool
 	complaints                rate.Sometimes
@@ -87,8 +86,8 @@ func New(options Options) *Engine {
 		sender:       send.New(options.Rules.Guard, options.Rules.HeaderPrefix),
 		inlineRoom:   newRoom(options.InlineMax, inlineBytes, false),
 		laneRoom:     newRoom(laneRoom, laneBytes, true),
-		largeCommits: semaphore.NewWeighted(commitsAlone),
-		loneCommits:  semaphore.NewWeighted(commitsAlone),
+		largeCommits: newTurns(commitsAlone),
+		loneCommits:  newTurns(commitsAlone),
 		complaints:   rate.Sometimes{Interval: 5 * time.Second},
 	}
 	e.foyer = newFoyer(e.inlineRoom, runtime.GOMAXPROCS(0), e.house)

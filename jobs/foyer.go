@@ -19,6 +19,8 @@ const (
 	lanePace = 2000
 	// stayMemory is how many attempts the mean stay in the room is taken over.
 	stayMemory = 1024
+	// Attempts that hang add nothing to that mean, so a room is also slow if half of it has been held for stuckAge.
+	stuckAge = foyerPatience / 2
 )
 
 // A guest is a leased delivery on its way to an inline attempt.
@@ -61,6 +63,7 @@ type foyer struct {
 	size  load
 	// slowest is the mean stay at which a full room makes lanePace.
 	slowest time.Duration
+	half    int
 
 	mu      sync.Mutex
 	used    load
@@ -68,6 +71,7 @@ type foyer struct {
 	turns   []*party // those with guests waiting
 	byApp   map[string]int
 	stay    time.Duration
+	running []time.Time // since when each guest has had its room, earliest first
 	// lacksRoom is whether the next in turn waits for room, and not for a slot.
 	lacksRoom bool
 	// eased is closed when the foyer is no longer crowded, and nil while it is not.
@@ -75,22 +79,27 @@ type foyer struct {
 }
 
 func newFoyer(inline *room, cores int, house func(org int64, bytes int) *room) *foyer {
+	places := inline.openToBusy().count
 	return &foyer{
 		house: house, size: load{foyerRounds * inline.size.count, inline.size.bytes},
-		slowest: time.Duration(inline.openToBusy().count) * time.Second / time.Duration(lanePace*cores),
+		half: places / 2, slowest: time.Duration(places) * time.Second / time.Duration(lanePace*cores),
 		parties: map[int64]*party{}, byApp: map[string]int{},
 	}
 }
 
 // spare returns how many more guests could wait, if none of their events were larger than bytes.
-func (f *foyer) spare(bytes int) int {
+func (f *foyer) spare(bytes int, now time.Time) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.fit(bytes)
+	return f.fit(bytes, now)
 }
 
-func (f *foyer) fit(bytes int) int {
-	if f.stay >= f.slowest {
+func (f *foyer) slow(now time.Time) bool {
+	return f.stay >= f.slowest || (len(f.running) > f.half && now.Sub(f.running[f.half]) >= stuckAge)
+}
+
+func (f *foyer) fit(bytes int, now time.Time) int {
+	if f.slow(now) {
 		return 0
 	}
 	return f.size.minus(f.used).fit(bytes)
@@ -111,14 +120,13 @@ func (f *foyer) enter(leases []*models.Lease, now time.Time) (in, out []guest) {
 		if g.waitsForSlots() {
 			places = foyerRounds * g.Route.Limits.MaxInFlight
 		}
-		mayWait := g.Event.Environment == models.Live && !p.stalled && p.running+len(p.waiting) < places && f.fit(g.bytes()) > 0
-		if !mayWait || (len(p.waiting) == 0 && p.running < g.slots()) {
+		mayWait := g.Event.Environment == models.Live && !p.stalled && p.running+len(p.waiting) < places && f.fit(g.bytes(), now) > 0
+		if len(p.waiting) == 0 && (p.running < g.slots() || !mayWait) {
 			g.room = f.house(g.org(), g.bytes())
 		}
 		switch {
 		case g.room != nil:
-			p.running++
-			in = append(in, g)
+			in = append(in, f.start(p, g, now))
 		case mayWait:
 			f.queue(p, g)
 		default:
@@ -127,6 +135,15 @@ func (f *foyer) enter(leases []*models.Lease, now time.Time) (in, out []guest) {
 		}
 	}
 	return append(in, f.admit(now)...), out
+}
+
+// start counts a guest that has got room.
+func (f *foyer) start(p *party, g guest, now time.Time) guest {
+	g.since = now
+	p.running++
+	place, _ := slices.BinarySearchFunc(f.running, now, time.Time.Compare)
+	f.running = slices.Insert(f.running, place, now)
+	return g
 }
 
 func (f *foyer) queue(p *party, g guest) {
@@ -162,7 +179,15 @@ func (f *foyer) leave(g guest, now time.Time) []guest {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stay += (now.Sub(g.since) - f.stay) / stayMemory
-	f.parties[g.org()].running--
+	place, _ := slices.BinarySearchFunc(f.running, g.since, time.Time.Compare)
+	f.running = slices.Delete(f.running, place, place+1)
+	p := f.parties[g.org()]
+	// With nothing in the room it may use the part that is kept, for which those before it need not wait.
+	if p.running--; p.running == 0 && len(p.waiting) > 0 {
+		place := slices.Index(f.turns, p)
+		copy(f.turns[1:], f.turns[:place])
+		f.turns[0] = p
+	}
 	f.forgetIfGone(g.org())
 	return f.admit(now)
 }
@@ -181,45 +206,42 @@ func (f *foyer) admit(now time.Time) (in []guest) {
 			continue
 		} else {
 			g := f.next(p)
-			g.room, g.since = room, now
-			in, passed = append(in, g), 0
-			p.running++
+			g.room = room
+			in, passed = append(in, f.start(p, g, now)), 0
 		}
 		if f.turns = f.turns[1:]; len(p.waiting) > 0 {
 			f.turns = append(f.turns, p)
 		}
 	}
-	f.noteCrowd()
+	f.noteCrowd(now)
 	return in
 }
 
 // evict returns all that an organisation has waiting.
-func (f *foyer) evict(org int64) []guest {
+func (f *foyer) evict(org int64, now time.Time) []guest {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	p := f.parties[org]
 	if p == nil || len(p.waiting) == 0 {
 		return nil
 	}
-	return f.empty(func(other *party) bool { return other == p })
+	return f.empty(now, func(other *party) bool { return other == p })
 }
 
-// expire returns the guests of each organisation whose first has waited too long, and whether any still wait.
+// expire returns the guests of each organisation whose first has waited too long, or waits for a room
+// that has become slow, and whether any still wait.
 func (f *foyer) expire(now time.Time) (out []guest, more bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	out = f.empty(func(p *party) bool {
-		p.stalled = now.Sub(p.waiting[0].since) > foyerPatience
-		return p.stalled
+	out = f.empty(now, func(p *party) bool {
+		first := p.waiting[0]
+		p.stalled = now.Sub(first.since) > foyerPatience
+		return p.stalled || (f.slow(now) && p.running < first.slots())
 	})
-	// Attempts that hang add nothing to the mean until they end.
-	if slices.ContainsFunc(out, func(g guest) bool { return g.Waited == "" }) {
-		f.stay = max(f.stay, foyerPatience)
-	}
 	return out, len(f.turns) > 0
 }
 
-func (f *foyer) empty(which func(*party) bool) (out []guest) {
+func (f *foyer) empty(now time.Time, which func(*party) bool) (out []guest) {
 	f.turns = slices.DeleteFunc(f.turns, func(p *party) bool {
 		if !which(p) {
 			return false
@@ -231,7 +253,7 @@ func (f *foyer) empty(which func(*party) bool) (out []guest) {
 		f.forgetIfGone(org)
 		return true
 	})
-	f.noteCrowd()
+	f.noteCrowd(now)
 	return out
 }
 
@@ -241,8 +263,8 @@ func (f *foyer) forgetIfGone(org int64) {
 	}
 }
 
-func (f *foyer) noteCrowd() {
-	crowded := f.lacksRoom && f.stay < f.slowest && (f.used.count*foyerRounds >= f.size.count || f.used.bytes*foyerRounds >= f.size.bytes)
+func (f *foyer) noteCrowd(now time.Time) {
+	crowded := f.lacksRoom && !f.slow(now) && (f.used.count*foyerRounds >= f.size.count || f.used.bytes*foyerRounds >= f.size.bytes)
 	if crowded && f.eased == nil {
 		f.eased = make(chan struct{})
 	} else if !crowded && f.eased != nil {

@@ -78,7 +78,7 @@ func TestEachLeaseLeavesTheFoyerOnce(t *testing.T) {
 					leave(0)
 				}
 			},
-			"evict": func(t *rapid.T) { settle(nil, f.evict(orgs.Draw(t, "org"))) },
+			"evict": func(t *rapid.T) { settle(nil, f.evict(orgs.Draw(t, "org"), now)) },
 			"wait": func(t *rapid.T) {
 				now = now.Add(time.Duration(rapid.IntRange(1, 150).Draw(t, "ms")) * time.Millisecond)
 			},
@@ -93,7 +93,7 @@ func TestEachLeaseLeavesTheFoyerOnce(t *testing.T) {
 		for expire(); len(running) > 0; {
 			leave(0)
 		}
-		require.True(t, len(f.parties)+len(f.turns)+len(f.byApp) == 0 && f.eased == nil, "something was left behind")
+		require.True(t, len(f.running)+len(f.parties)+len(f.turns)+len(f.byApp) == 0 && f.eased == nil, "something was left behind")
 	})
 }
 
@@ -122,7 +122,7 @@ func TestOrganisationThatWaitedInVainWaitsNoMore(t *testing.T) {
 
 	in, _ := f.enter(leasesFor(1, foyerSlots, 1), now)
 	assert.Len(t, in, 1, "the gate may have kept a slot for this endpoint")
-	assert.Positive(t, f.spare(1), "other organisations may still wait")
+	assert.Positive(t, f.spare(1, now), "other organisations may still wait")
 }
 
 func TestPublishersWaitForTheProcessorAndNotForReceivers(t *testing.T) {
@@ -131,10 +131,33 @@ func TestPublishersWaitForTheProcessorAndNotForReceivers(t *testing.T) {
 	f.enter(leasesFor(1, 64, 200), now)
 	require.NotNil(t, f.eased)
 
-	f.expire(now.Add(2 * foyerPatience))
+	now = now.Add(stuckAge)
+	_, more := f.expire(now)
+	assert.False(t, more)
 	assert.Nil(t, f.eased)
 	_, out := f.enter(leasesFor(1, 64, 200), now)
 	assert.Len(t, out, 200)
 	assert.Nil(t, f.eased)
-	assert.Zero(t, f.spare(1))
+	assert.Zero(t, f.spare(1, now))
+}
+
+func TestOrganisationWithNothingInTheRoomGoesFirst(t *testing.T) {
+	f, _ := foyerBefore(64)
+	now := time.Now()
+	f.enter(leasesFor(1, 64, 100), now)
+	in, out := f.enter(leasesFor(2, 3, 2), now)
+	require.Len(t, append(in, out...), 1)
+	next := f.leave(in[0], now)
+	require.Len(t, next, 1)
+	assert.EqualValues(t, 2, next[0].org())
+}
+
+func TestTestEventDoesNotPassLiveOnesThatWait(t *testing.T) {
+	f, _ := foyerBefore(256)
+	leases := leasesFor(1, foyerSlots, foyerSlots+2)
+	last := leases[len(leases)-1]
+	last.Event.Environment = models.Test
+	_, out := f.enter(leases, time.Now())
+	require.Len(t, out, 1)
+	assert.Same(t, last, out[0].Lease)
 }

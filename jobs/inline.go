@@ -30,7 +30,7 @@ func (e *Engine) watchFoyer() {
 		return
 	}
 	e.inline.Go(func() {
-		time.Sleep(foyerPatience / 5)
+		time.Sleep(foyerPatience / 10)
 		e.foyerWatched.Store(false)
 		out, more := e.foyer.expire(time.Now())
 		if e.turnAway(out); more {
@@ -65,24 +65,25 @@ func (e *Engine) runInline(guests []guest) {
 // attemptInline returns the guests that get the room afterwards.
 func (e *Engine) attemptInline(g guest, answer gate.Answer) []guest {
 	delivered := false
-	if answer.Slot != nil {
+	switch {
+	case answer.Slot != nil:
 		report := e.attempt(g.Lease, answer.Slot, func() { e.lanes.slotFreed(g.org()) })
 		e.park(report)
 		delivered = report.Kind == models.ReportDelivered
-	} else {
-		if answer.Reason != "" {
-			_, _ = e.marks.Do(store.Mark{Endpoint: g.Route.EndpointPK, Reason: answer.Reason, For: &answer.Wait}) // the lane marks it too
-		}
+	case answer.Reason != "":
+		_, _ = e.marks.Do(store.Mark{Endpoint: g.Route.EndpointPK, Reason: answer.Reason, For: &answer.Wait}) // the lane marks it too
 		e.giveBack(g.Lease)
+	default:
+		e.turnAway([]guest{g})
 	}
 	// Only a lane knows of turns, budgets and the outage hold.
 	if !delivered {
-		e.turnAway(e.foyer.evict(g.org()))
+		e.turnAway(e.foyer.evict(g.org(), time.Now()))
 	}
 	return e.foyer.leave(g, time.Now())
 }
 
-// turnAway gives guests that have no room back to the backlog.
+// turnAway gives guests back to the backlog, after noting any wait for a slot.
 func (e *Engine) turnAway(guests []guest) {
 	for _, g := range guests {
 		if g.Waited != "" {
@@ -106,7 +107,7 @@ func (e *Engine) lendsRoom() bool { return e.InlineMax > 0 && e.working.Load() }
 // offer says how many more inline attempts would fit, if none of their events were larger than bytes.
 func (e *Engine) offer(bytes int) store.InlineOffer {
 	offer := e.inlineRoom.offer(bytes)
-	if spare := e.foyer.spare(bytes); spare > 0 {
+	if spare := e.foyer.spare(bytes, time.Now()); spare > 0 {
 		offer.Room, offer.BusyRoom = offer.Room+spare, max(offer.BusyRoom, 0)+spare
 		offer.Rounds, offer.RoundsFrom = foyerRounds, foyerSlots
 	}

@@ -68,6 +68,7 @@ func TestFeedLongPoll(t *testing.T) {
 	db := deployment.Postgres()
 	for _, publish := range []func() string{
 		func() string { return app.Publish("invoice.paid", `1`) },
+		func() string { return reader.app.Publish("invoice.paid", `1`) },
 		func() string { return sqlPublish(t, db, app, sqlEvent) },
 	} {
 		began, impatient := time.Now(), *reader

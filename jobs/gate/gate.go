@@ -216,7 +216,13 @@ func (w *orgWork) appendAsks(args []any) []any {
 	for _, answer := range w.answers {
 		life = max(life, answer.Slot.life)
 	}
-	latest := w.asks[len(w.asks)-1].Limits
+	// An ask that has waited may have limits from before a change.
+	latest := w.asks[0].Limits
+	for _, ask := range w.asks {
+		if !ask.UnlessChanged {
+			latest = ask.Limits
+		}
+	}
 	args = append(args, latest.PerMinute, latest.MaxInFlight, life.Milliseconds())
 	for i, ask := range w.asks {
 		args = append(args, w.answers[i].Slot.member, ask.HasHealthyPeer, ask.UnlessChanged)

@@ -56,11 +56,14 @@ func TestChangeRefusesOnlyThoseWhoAskAboutIt(t *testing.T) {
 	ask := func(org int64, unlessChanged bool) Ask {
 		return Ask{Org: org, Limits: models.Limits{MaxInFlight: 1, PerMinute: 1}, Timeout: time.Minute, UnlessChanged: unlessChanged}
 	}
-	answers, err := New(client).Acquire([]Ask{ask(1, true), ask(1, false), ask(2, true)})
+	stale := ask(1, true)
+	stale.Limits = models.Limits{MaxInFlight: 100}
+	answers, err := New(client).Acquire([]Ask{stale, ask(1, false), ask(2, true), ask(1, false), stale})
 	require.NoError(t, err)
 	assert.Equal(t, Answer{}, answers[0])
 	assert.NotNil(t, answers[1].Slot, "the refusal used no slot and no budget")
 	assert.NotNil(t, answers[2].Slot)
+	assert.Equal(t, models.WaitPerMinute, answers[3].Reason, "the limits from before the change were used")
 }
 
 func TestGateGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
