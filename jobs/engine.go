@@ -99,20 +99,9 @@ func New(options Options) *Engine {
 	e.marks.Run, e.marks.Limit = e.storeMarks, 1000
 	e.surveys.Run, e.surveys.Limit = e.Store.Survey, 200
 	e.surveys.Weight = func(r store.SurveyRequest) int { return 1 + len(r.Windows) }
-	e.commits.Rest, e.reports.Rest = restWhenBusy(time.Millisecond), restWhenBusy(10*time.Millisecond)
-	e.leases.Rest, e.surveys.Rest = restWhenBusy(4*time.Millisecond), restWhenBusy(8*time.Millisecond)
+	e.commits.Rest, e.reports.Rest = time.Millisecond, 10*time.Millisecond
+	e.leases.Rest, e.surveys.Rest = 4*time.Millisecond, 8*time.Millisecond
 	return e
-}
-
-// restWhenBusy gives a group a rest that grows with its trips, from none below busyTrip calls up to the longest.
-func restWhenBusy(longest time.Duration) func(calls int) time.Duration {
-	const busyTrip = 4
-	return func(calls int) time.Duration {
-		if calls < busyTrip {
-			return 0
-		}
-		return min(longest, longest*time.Duration(calls)/(4*busyTrip))
-	}
 }
 
 // Work runs the lanes, the sweep and the outbox until ctx ends, and then waits for the lanes' attempts.

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// The rest after a trip grows with its calls, from busyTrip to busiestTrip.
+const busyTrip, busiestTrip = 4, 16
+
 // A Group runs its calls in order, several at a time.
 type Group[In, Out any] struct {
 	// Run makes one trip. It returns an Out for each In, or nil if they are all zero, or an error for all.
@@ -15,9 +18,9 @@ type Group[In, Out any] struct {
 	Limit int
 	// Weight is 1 for each call if it is nil.
 	Weight func(In) int
-	// Rest, if set, says how long to let calls gather after a trip of so many. A trip has a fixed cost,
+	// Rest is the longest that calls are left to gather after a busy trip. A trip has a fixed cost,
 	// which a saturated server does better to pay less often.
-	Rest func(calls int) time.Duration
+	Rest time.Duration
 
 	mu      sync.Mutex
 	waiting []*Call[In, Out]
@@ -79,8 +82,8 @@ func (g *Group[In, Out]) drain() {
 			}
 			call.done.Done()
 		}
-		if g.Rest != nil && !g.full() {
-			time.Sleep(g.Rest(len(calls)))
+		if g.Rest > 0 && len(calls) >= busyTrip && !g.full() {
+			time.Sleep(g.Rest * time.Duration(min(len(calls), busiestTrip)) / busiestTrip)
 		}
 	}
 }
