@@ -99,8 +99,8 @@ func New(options Options) *Engine {
 	e.marks.Run, e.marks.Limit = e.storeMarks, 1000
 	e.surveys.Run, e.surveys.Limit = e.Store.Survey, 200
 	e.surveys.Weight = func(r store.SurveyRequest) int { return 1 + len(r.Windows) }
-	e.commits.Rest, e.reports.Rest = time.Millisecond, 10*time.Millisecond
-	e.leases.Rest, e.surveys.Rest = 4*time.Millisecond, 8*time.Millisecond
+	// Commits take no rest: publishers wait for them, and the processor would stand idle.
+	e.reports.Rest, e.leases.Rest, e.surveys.Rest = 10*time.Millisecond, 4*time.Millisecond, 8*time.Millisecond
 	return e
 }
 
