@@ -87,12 +87,15 @@ func (s *Store) DeleteOrg(ctx context.Context, id string) error {
 // Backlog returns the part of an organisation's usage that Postgres knows.
 func (s *Store) Backlog(ctx context.Context, org *models.Org) (*models.Usage, error) {
 	usage := &models.Usage{}
-	err := s.db.NewRaw(`
-		SELECT count(*), coalesce(sum(due.waiting), 0), coalesce(floor(extract(epoch FROM now() - min(due.oldest))), 0)::bigint
-		FROM doorstep.endpoints e, LATERAL (
-			SELECT count(*) AS waiting, min(due_at) AS oldest FROM doorstep.backlog
-			WHERE endpoint_pk = e.pk AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())) due
-		WHERE e.org_pk = ? AND e.deleted_at IS NULL`, org.PK).
-		Scan(ctx, &usage.Endpoints, &usage.Waiting, &usage.OldestDueSeconds)
+	// Unlike a bitmap scan, a walk marks the entries of finished deliveries, which the next one then passes over.
+	err := s.walkInOrder(ctx, func(tx bun.Tx) error {
+		return tx.NewRaw(`
+			SELECT count(*), coalesce(sum(due.waiting), 0), coalesce(floor(extract(epoch FROM now() - min(due.oldest))), 0)::bigint
+			FROM doorstep.endpoints e, LATERAL (
+				SELECT count(*) AS waiting, min(due_at) AS oldest FROM doorstep.backlog
+				WHERE endpoint_pk = e.pk AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())) due
+			WHERE e.org_pk = ? AND e.deleted_at IS NULL`, org.PK).
+			Scan(ctx, &usage.Endpoints, &usage.Waiting, &usage.OldestDueSeconds)
+	})
 	return usage, err
 }

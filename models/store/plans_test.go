@@ -28,25 +28,42 @@ const skewedStore = `
 	INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size) SELECT id, owner, now(), 1 FROM made WHERE status = 'pending';
 	INSERT INTO doorstep.log (event_id, endpoint_pk, at, outcome) SELECT id, owner, now(), status FROM made WHERE status <> 'pending'`
 
+// rowsRead returns how many rows and index entries the general pool's one connection has read.
+func rowsRead(t *testing.T, s *Store) (rows int) {
+	t.Helper()
+	_, err := s.general.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
+	require.NoError(t, err)
+	require.NoError(t, s.general.QueryRow(t.Context(),
+		"SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)").Scan(&rows))
+	return rows
+}
+
+func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	_, err := s.general.Exec(ctx, skewedStore+"; ANALYZE; DELETE FROM doorstep.backlog")
+	require.NoError(t, err)
+	read := func() int {
+		before := rowsRead(t, s)
+		_, err := s.Backlog(ctx, &models.Org{PK: 1})
+		require.NoError(t, err)
+		return rowsRead(t, s) - before
+	}
+	require.Greater(t, read(), piece)
+	assert.Less(t, read(), 10)
+}
+
 func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.general.Exec(ctx, skewedStore)
 	require.NoError(t, err)
-	rowsRead := func() (rows int) {
-		_, err := s.general.Exec(ctx, "SELECT pg_stat_force_next_flush()")
-		require.NoError(t, err)
-		require.NoError(t, s.general.QueryRow(ctx,
-			"SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)").Scan(&rows))
-		return rows
-	}
 	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
 		_, err := s.general.Exec(ctx, statistics)
 		require.NoError(t, err)
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {
-				before := rowsRead()
+				before := rowsRead(t, s)
 				require.NoError(t, read())
-				assert.LessOrEqual(t, rowsRead()-before, most, "%+v of the %s app, after %s", what, id, statistics)
+				assert.LessOrEqual(t, rowsRead(t, s)-before, most, "%+v of the %s app, after %s", what, id, statistics)
 			}
 			app, err := s.App(ctx, id)
 			require.NoError(t, err)
