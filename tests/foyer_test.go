@@ -3,6 +3,7 @@ package tests
 import (
 	"net/http"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,15 +37,11 @@ func TestDeliveriesThatWaitForASlotInline(t *testing.T) {
 		receiver.Wait(crowdSlots)
 		return c
 	}
-	waitIdle := func(t *testing.T, c crowd) {
+	leased := func(t *testing.T, c crowd) (deliveries int) {
 		t.Helper()
-		h.Eventually(t, "the leases to end", func() bool {
-			var leased int
-			require.NoError(t, postgres.QueryRow(t.Context(),
-				`SELECT count(*) FROM doorstep.backlog b JOIN doorstep.endpoints e ON e.pk = b.endpoint_pk WHERE e.id = $1 AND lease IS NOT NULL`,
-				c.endpoint.ID).Scan(&leased))
-			return leased == 0
-		})
+		const query = "SELECT count(lease) FROM doorstep.backlog b JOIN doorstep.endpoints e ON e.pk = b.endpoint_pk WHERE e.id = $1"
+		require.NoError(t, postgres.QueryRow(t.Context(), query, c.endpoint.ID).Scan(&deliveries))
+		return deliveries
 	}
 
 	t.Run("keep to the ceiling and log the wait", func(t *testing.T) {
@@ -98,8 +95,18 @@ func TestDeliveriesThatWaitForASlotInline(t *testing.T) {
 			c := gather(t)
 			stop(c)
 			c.release()
-			waitIdle(t, c)
+			h.Eventually(t, "the leases to end", func() bool { return leased(t, c) == 0 })
 			assert.Equal(t, crowdSlots, c.receiver.Count())
 		})
 	}
+	t.Run("are sent or given back when their process stops", func(t *testing.T) {
+		c := gather(t)
+		holder.Signal(syscall.SIGTERM)
+		c.release()
+		require.Zero(t, holder.ExitCode())
+		require.Zero(t, leased(t, c))
+		deployment.Start(h.Worker)
+		c.app.WaitSettled()
+		requireSameIDs(t, c.ids, c.receiver.EventIDs())
+	})
 }
