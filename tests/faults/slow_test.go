@@ -2,12 +2,14 @@ package faults
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,10 +26,21 @@ type exchange struct {
 	status int
 }
 
+// smallBuffers keeps the kernel from taking a whole page off the server's hands, as it can with the
+// huge segments of loopback, by which it sizes the sender's buffer.
+func smallBuffers(_, _ string, conn syscall.RawConn) (err error) {
+	unusable := conn.Control(func(socket uintptr) {
+		err = cmp.Or(
+			syscall.SetsockoptInt(int(socket), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, 1400),
+			syscall.SetsockoptInt(int(socket), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 16<<10))
+	})
+	return cmp.Or(unusable, err)
+}
+
 func begin(t testing.TB, method, url, key, rest string) *exchange {
 	t.Helper()
 	host, path, _ := strings.Cut(strings.TrimPrefix(url, "http://"), "/")
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", host)
+	conn, err := (&net.Dialer{Control: smallBuffers}).DialContext(t.Context(), "tcp", host)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	require.NoError(t, conn.SetDeadline(time.Now().Add(2*h.Patience)))
