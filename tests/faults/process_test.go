@@ -39,7 +39,7 @@ func TestFrozenWorker(t *testing.T) {
 	tr.start(2)
 	freeze := func() (heldLeases bool) {
 		worker, frozenAt := tr.workers[tr.activeWorker()], time.Now()
-		worker.Signal(syscall.SIGSTOP)
+		worker.Freeze()
 		defer worker.Signal(syscall.SIGCONT)
 		older := fmt.Sprintf(`backlog JOIN doorstep.routes USING (endpoint_pk) WHERE org_id = '%s' AND due_at < '%s'`,
 			tr.busy.app.OrgID, frozenAt.Format(time.RFC3339Nano))
@@ -60,7 +60,7 @@ func TestFrozenWorkersResultOverwritesNothing(t *testing.T) {
 	endpoint := app.AddEndpoint(receiver.URL)
 	id := app.Publish("invoice.paid", `{}`)
 	receiver.Wait(1)
-	frozen.Signal(syscall.SIGSTOP)
+	frozen.Freeze()
 	open()
 
 	app = app.Via(deployment.Start(h.All))

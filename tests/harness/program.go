@@ -65,6 +65,17 @@ func (p *Program) Signal(signal os.Signal) {
 	require.NoError(p.t, p.cmd.Process.Signal(signal))
 }
 
+// Freeze returns once all of the program's threads have stopped, which can be well after the signal. SIGCONT resumes it.
+func (p *Program) Freeze() {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	Eventually(p.t, "the program to freeze", func() bool {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return err == nil && pid == p.PID() && status.Stopped()
+	})
+}
+
 // Stop asks the program to end, and requires that it does so cleanly.
 func (p *Program) Stop() {
 	p.t.Helper()
