@@ -137,17 +137,25 @@ func (p *Process) failure(cause error) error {
 }
 
 // FreePort returns a loopback port on which nothing listens at the moment.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
+func FreePort() (int, error) { return TryPort(0) }
+
+// TryPort returns the loopback port if it is free, or for 0 any that is. It binds without listening: a child
+// that is being started holds a copy of the socket for a moment, and a listening one would keep the port busy.
+func TryPort(port int) (int, error) {
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return 0, fmt.Errorf("find a free port: %w", err)
 	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	if err != nil {
-		return 0, err
+	syscall.CloseOnExec(socket)
+	defer syscall.Close(socket)
+	reuseErr := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+	bindErr := syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+	name, err := syscall.Getsockname(socket)
+	bound, ok := name.(*syscall.SockaddrInet4)
+	if err = errors.Join(reuseErr, bindErr, err); err != nil || !ok {
+		return 0, fmt.Errorf("find a free port: %w", err)
 	}
-	return strconv.Atoi(port)
+	return bound.Port, nil
 }
 
 // prepare makes a server's directory and chooses its port, if the caller has not.

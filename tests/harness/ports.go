@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"sync/atomic"
+
+	"doorstep/stack"
 )
 
 // Ports come from below the range that the kernel hands out, so that no other listener or outgoing
@@ -25,8 +27,7 @@ func FreeAddr() string { return loopback(freePort()) }
 func freePort() int {
 	for {
 		port := firstPort + (os.Getpid()*portsPerBinary+int(portsTaken.Add(1)))%portCount
-		listener, err := listen(loopback(port))
-		if err == nil && listener.Close() == nil {
+		if _, err := stack.TryPort(port); err == nil {
 			return port
 		}
 	}
