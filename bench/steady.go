@@ -26,9 +26,10 @@ func runSteady(ctx context.Context, w workload) error {
 	}
 	w.workers = 0
 	var (
-		fresh, rates []float64
-		total        counts
-		duplicates   int
+		freshBefore float64
+		rates       []float64
+		total       counts
+		duplicates  int
 	)
 	err := withSteadyRun(ctx, w, func(s *steadyRun) (err error) {
 		if err := s.fill(ctx); err != nil {
@@ -39,14 +40,14 @@ func runSteady(ctx context.Context, w workload) error {
 		}
 		err = s.catchUp(ctx)
 		total, duplicates = s.ledger.read()
-		fresh = append(fresh, s.fresh)
+		freshBefore = s.fresh
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	return withSteadyRun(ctx, w, func(s *steadyRun) error {
-		mean := (fresh[0] + s.fresh) / 2
+		mean := (freshBefore + s.fresh) / 2
 		return printResult(struct {
 			Scenario string `json:"scenario"`
 			counts
@@ -54,7 +55,7 @@ func runSteady(ctx context.Context, w workload) error {
 			Fresh      []float64 `json:"fresh_deliveries_per_s"`
 			Median     float64   `json:"median_ratio"`
 			Lowest     float64   `json:"lowest_ratio"`
-		}{w.name + "-total", total, duplicates, append(fresh, s.fresh), ratio(median(rates), mean), ratio(slices.Min(rates), mean)})
+		}{w.name + "-total", total, duplicates, []float64{freshBefore, s.fresh}, ratio(median(rates), mean), ratio(slices.Min(rates), mean)})
 	})
 }
 

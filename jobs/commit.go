@@ -96,19 +96,19 @@ func publicationWeight(p *store.Publication) (weight int) {
 // commit stores a publication with others if it can, and else alone.
 func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receipt, error) {
 	// A large one gains nothing from company, and would hold it up.
-	turns := e.largeCommits
-	if len(p.Events) <= maxGroupedEvents && publicationWeight(p) < groupWeight/4 {
+	large, line := len(p.Events) > maxGroupedEvents || publicationWeight(p) >= groupWeight/4, e.largeCommits
+	if !large {
 		e.foyer.pace(p.AppID, false)
 		if result, err := e.commits.Do(p); !result.alone {
 			return result.receipt, err
 		}
-		turns = e.loneCommits
+		line = e.loneCommits
 	}
 	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, time.Second) {
 		var receipts []store.Receipt
 		var err error
-		if turns.run(ctx, p.AppID, func() {
-			if turns == e.largeCommits {
+		if line.run(ctx, p.AppID, func() {
+			if large {
 				e.foyer.pace(p.AppID, true) // within its turn, or all that waited would come at once
 			}
 			p.LockWait = keyPatience

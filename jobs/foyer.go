@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"doorstep/internal/bell"
 	"doorstep/jobs/gate"
 	"doorstep/models"
 )
@@ -279,9 +280,6 @@ func (f *foyer) pace(appID string, large bool) {
 	eased, adds := f.eased, large || f.byApp[appID] > 0
 	f.mu.Unlock()
 	if eased != nil && adds {
-		select {
-		case <-eased:
-		case <-time.After(foyerPatience):
-		}
+		bell.Sleep(eased, foyerPatience)
 	}
 }
