@@ -20,7 +20,7 @@ import (
 	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
 	"doorstep/models"
-	"doorstep/models/store"
+	"doorstep/models/store/postgres"
 	"doorstep/sdk/webhook"
 )
 
@@ -120,7 +120,7 @@ func setting[T any](s *settings, name, fallback string, parse func(string) (T, e
 }
 
 func parseDatabaseURL(text string) (*pgxpool.Config, error) {
-	config, err := store.ParseURL(text)
+	config, err := postgres.ParseURL(text)
 	if err != nil {
 		return nil, errors.New("must be a Postgres URL, such as postgres://user:password@host:5432/database, with special characters percent-encoded")
 	}

@@ -22,7 +22,7 @@ Run it once every server has that key first. It can run beside them, and can be 
 			if err != nil {
 				return err
 			}
-			db, err := openStore(cmd.Context(), cfg)
+			db, err := openStore(cmd.Context(), cfg, newLogger(cfg))
 			if err != nil {
 				return err
 			}

@@ -51,7 +51,7 @@ Exit codes: 1 refused or failed, 2 wrong command line or input, 3 key refused, 4
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Run a server:", devCommand(), serveCommand(), keygenCommand(), migrateCommand(), reencryptCommand(), healthcheckCommand())
+	addGroup(root, "Run a server:", devCommand(), serveCommand(), keygenCommand(), doctorCommand(), migrateCommand(), reencryptCommand(), healthcheckCommand())
 	addGroup(root, "Use a server:", cli.Commands()...)
 	root.AddCommand(openAPICommand(), versionCommand())
 	return root

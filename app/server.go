@@ -8,13 +8,11 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"time"
 
 	"github.com/gofiber/fiber/v2"
 	"github.com/redis/go-redis/v9"
 
 	"doorstep/handlers"
-	"doorstep/internal/bell"
 	"doorstep/jobs"
 	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
@@ -23,12 +21,8 @@ import (
 	"doorstep/ops"
 )
 
-const (
-	// postgresPatience is how long a start waits for a Postgres that is starting too.
-	postgresPatience = 5 * time.Second
-	// drainTime outlasts the longest request, a test with the longest timeout.
-	drainTime = models.MaxTimeout + models.LeaseMargin
-)
+// drainTime outlasts the longest request, a test with the longest timeout.
+const drainTime = models.MaxTimeout + models.LeaseMargin
 
 // A Server is a running Doorstep process.
 type Server struct {
@@ -65,6 +59,8 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 	s.addPages(role)
 
 	s.supporters.start(s.redis.Monitor)
+	s.supporters.start(s.store.Pools().Watch)
+	s.supporters.start(s.inspectTheRest)
 	if role != RoleAPI {
 		s.workers.start(s.engine.Work)
 		s.workers.start(s.runChores)
@@ -75,7 +71,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 }
 
 func (s *Server) connect(ctx context.Context) (err error) {
-	if s.store, err = openStore(ctx, s.cfg); err != nil {
+	if s.store, err = openStore(ctx, s.cfg, s.log); err != nil {
 		return err
 	}
 	if err := s.redis.Check(ctx); redis.IsAuthError(err) || redis.IsPermissionError(err) {
@@ -89,26 +85,9 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	return nil
 }
 
-// openStore connects to Postgres and brings the schema up to date.
-func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
-	db, err := store.Open(ctx, cfg.Database, cfg.Defaults)
-	if err != nil {
-		return nil, fmt.Errorf("DATABASE_URL: %w", err)
-	}
-	for start := time.Now(); ; {
-		if _, err = db.Migrate(ctx); err == nil {
-			return db, nil
-		}
-		if !store.IsUnavailable(err) || time.Since(start) > postgresPatience || !bell.Sleep(ctx.Done(), 250*time.Millisecond) {
-			db.Close()
-			return nil, fmt.Errorf("DATABASE_URL: %w", err)
-		}
-	}
-}
-
 func (s *Server) runChores(ctx context.Context) {
 	runner := &chores.Runner{
-		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Mailer: s.cfg.Mailer,
+		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Ran: s.engine.RanChore, Mailer: s.cfg.Mailer,
 		HealthInterval: s.cfg.HealthInterval, WarnAfter: s.cfg.WarnAfter, DisableAfter: s.cfg.DisableAfter, Retention: s.cfg.Retention,
 	}
 	if err := runner.Run(ctx); err != nil {
@@ -131,8 +110,11 @@ func (s *Server) Wait(ctx context.Context) (err error) {
 	select {
 	case <-ctx.Done():
 	case err = <-s.failed:
+	case err = <-s.store.Outdated():
+		s.log.Error("this process cannot go on", "error", err)
 	}
 	s.log.Info("stopping")
+	s.engine.Stop()
 	s.service.Stop()
 	s.workers.cancel()
 	if stopErr := s.http.ShutdownWithTimeout(drainTime); !errors.Is(stopErr, net.ErrClosed) {

@@ -8,6 +8,7 @@ import (
 	"doorstep/jobs/gate"
 	"doorstep/models"
 	"doorstep/models/store"
+	"doorstep/models/store/postgres"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 	faultRest = 100 * time.Millisecond
 	// recordTime is the part of a lease that is kept for recording the attempt.
 	recordTime = 3 * time.Second
-	// recordPatience is how long a result waits for Postgres. If it is given up, the attempt is made again.
-	recordPatience = time.Minute
+	// recordPatience is how long results wait for Postgres once the process is stopping.
+	recordPatience = 30 * time.Second
 )
 
 // attempt is the one way that a delivery is sent, whether inline, from a task, again or as a test.
@@ -57,7 +58,8 @@ func (e *Engine) send(lease *models.Lease, slot *gate.Slot) *models.Report {
 	route, now := lease.Route, time.Now()
 	// After a stall, the lease or the slot could end before the attempt does.
 	end := now.Add(route.Retry.Timeout() + recordTime)
-	if end.After(lease.AskedAt.Add(route.Retry.Timeout()+models.LeaseMargin)) || (slot != nil && end.After(slot.Until())) {
+	tooLate := end.After(lease.AskedAt.Add(route.Retry.Timeout()+models.LeaseMargin)) || (slot != nil && end.After(slot.Until()))
+	if tooLate || !e.CanRecord() {
 		return &models.Report{Lease: lease, Kind: models.ReportUnused, At: now}
 	}
 	credentials, err := e.Rules.Open(route)
@@ -99,7 +101,9 @@ func (e *Engine) logReport(report *models.Report) {
 }
 
 // record stores reports. It waits out an outage of Postgres, since a result that is lost means a duplicate.
+// No attempt starts meanwhile, which bounds what waits.
 func (e *Engine) record(reports []*models.Report) ([]struct{}, error) {
+	defer e.resultsWaiting.Store(false)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		wakes, err := e.Store.Record(reports)
 		if err == nil {
@@ -108,11 +112,13 @@ func (e *Engine) record(reports []*models.Report) ([]struct{}, error) {
 			}
 			return nil, nil
 		}
-		if !store.IsUnavailable(err) || time.Since(reports[len(reports)-1].At) > recordPatience+models.MaxTimeout {
+		stoppedAt := e.stoppedAt.Load()
+		if !postgres.IsUnavailable(err) || (stoppedAt != nil && time.Since(*stoppedAt) > recordPatience) {
 			e.Log.Error("could not record attempts; they will be made again", "attempts", len(reports), "error", err)
 			return nil, err
 		}
-		e.Complain("record attempts", err)
+		e.resultsWaiting.Store(true)
+		e.Complain("record attempts, so no new one starts", err)
 		time.Sleep(pause)
 	}
 }

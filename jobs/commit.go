@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"doorstep/internal/bell"
@@ -20,9 +21,20 @@ const (
 	commitsAlone = 2
 	// keyPatience is how long a publish waits for an open transaction that holds its idempotency key.
 	keyPatience = 10 * time.Second
+	// longestRetryPause is short, so that a publish goes on soon after a migration's brief lock.
+	longestRetryPause = 100 * time.Millisecond
 )
 
-var errBusy = models.Unavailable("busy", "an open transaction holds this idempotency_key, or other publishes are ahead; nothing was stored, so try again")
+var errBusy = models.Unavailable("busy", "other publishes are ahead; nothing was stored, so try again")
+
+// errLocked says what a publication has waited for in vain.
+func errLocked(p *store.Publication) error {
+	held := "a lock on Doorstep's tables"
+	if slices.ContainsFunc(p.Events, func(event models.NewEvent) bool { return event.IdempotencyKey != "" }) {
+		held = "this idempotency_key, or " + held
+	}
+	return models.Unavailable("busy", "an open transaction holds "+held+"; nothing was stored, so try again")
+}
 
 type commitResult struct {
 	receipt store.Receipt
@@ -104,7 +116,7 @@ func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receip
 		}
 		line = e.loneCommits
 	}
-	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, time.Second) {
+	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, longestRetryPause) {
 		var receipts []store.Receipt
 		var err error
 		if line.run(ctx, p.AppID, func() {
@@ -122,7 +134,7 @@ func (e *Engine) commit(ctx context.Context, p *store.Publication) (store.Receip
 		case !store.Contended(err):
 			return store.Receipt{}, err
 		case time.Since(start) > keyPatience || !bell.Sleep(ctx.Done(), pause):
-			return store.Receipt{}, errBusy
+			return store.Receipt{}, errLocked(p)
 		}
 	}
 }
@@ -159,7 +171,7 @@ func (e *Engine) commitGroup(publications []*store.Publication) ([]commitResult,
 // commitNow stores publications in one statement, which also leases the deliveries that can go inline.
 func (e *Engine) commitNow(publications []*store.Publication) ([]store.Receipt, error) {
 	var offer store.InlineOffer
-	if e.Redis.Up() {
+	if e.canAttempt() {
 		events, weight := 0, 0
 		for _, p := range publications {
 			events, weight = events+len(p.Events), weight+publicationWeight(p)

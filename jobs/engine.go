@@ -46,6 +46,19 @@ type Observers struct {
 	Reported []func(*models.Report)
 	// Throttled gets the reason each time that an endpoint is made to wait.
 	Throttled []func(models.WaitReason)
+	// Chore gets the end of each run of a chore.
+	Chore []func(ChoreRun)
+}
+
+// A ChoreRun is how one run of a chore ended.
+type ChoreRun struct {
+	Chore models.Chore
+	Err   error
+}
+
+// RanChore tells the observers of a run.
+func (e *Engine) RanChore(chore models.Chore, err error) {
+	tell(e.Observers.Chore, ChoreRun{chore, err})
 }
 
 func tell[T any](observers []func(T), news T) {
@@ -69,6 +82,9 @@ type Engine struct {
 	inline                    sync.WaitGroup
 	working                   atomic.Bool
 	complaints                rate.Sometimes
+	// resultsWaiting is whether Postgres has refused results that are still held, and stoppedAt when Stop was called.
+	resultsWaiting atomic.Bool
+	stoppedAt      atomic.Pointer[time.Time]
 
 	commits batch.Group[*store.Publication, commitResult]
 	leases  batch.Group[store.LeaseRequest, *models.Lease]
@@ -114,6 +130,15 @@ func (e *Engine) Work(ctx context.Context) {
 	}
 	loops.Wait()
 }
+
+// Stop says that the process is stopping, so that results do not wait for Postgres for ever.
+func (e *Engine) Stop() { e.stoppedAt.Store(new(time.Now())) }
+
+// CanRecord reports whether the results of attempts can be stored.
+func (e *Engine) CanRecord() bool { return !e.resultsWaiting.Load() && !e.Store.Pools().DiskFull() }
+
+// canAttempt reports whether an attempt may start. It needs a slot from Redis, and one whose result is lost is made again.
+func (e *Engine) canAttempt() bool { return e.Redis.Up() && e.CanRecord() }
 
 // Close waits for the inline attempts to be made and recorded. Publishing and Work must have ended.
 func (e *Engine) Close() {

@@ -17,7 +17,7 @@ const (
 	fastRefill = 200 * time.Millisecond
 	// surveyEvery is the longest that an open lane goes without noticing a change.
 	surveyEvery = 3 * time.Second
-	// fullSurveyEvery is how often a busy lane also looks below its floors, for what committed late.
+	// fullSurveyEvery is how often, at most, a busy lane also looks below its floors, for what committed late.
 	fullSurveyEvery = 500 * time.Millisecond
 	floorSlack      = time.Second
 	// taskPatience is how long a task may take to reach the lane before it counts as lost.
@@ -31,7 +31,8 @@ type feeder struct {
 	*lane
 	server      *queue.Server
 	pushing     sync.WaitGroup
-	fullAt      time.Time
+	fullSurveys pacer
+	nextFullAt  time.Time
 	busyAt      time.Time
 	shownPaused *bool
 }
@@ -49,12 +50,13 @@ type plan struct {
 // organisation's next work, if it knows of any.
 func (f *feeder) run() *time.Duration {
 	for {
-		full := time.Since(f.fullAt) >= fullSurveyEvery
+		// An idle lane needs a full survey to close.
+		full := !time.Now().Before(f.nextFullAt) || time.Since(f.busyAt) >= linger
 		p, err := f.pass(full)
 		if err != nil {
 			f.Complain("feed a lane", err)
 		}
-		if err != nil || !f.Redis.Up() {
+		if err != nil || !f.canAttempt() {
 			if !bell.Sleep(f.ctx.Done(), time.Second) {
 				return nil
 			}
@@ -71,7 +73,7 @@ func (f *feeder) run() *time.Duration {
 			return &p.next
 		}
 		if !full {
-			p.recheck = min(p.recheck, fullSurveyEvery-time.Since(f.fullAt))
+			p.recheck = min(p.recheck, time.Until(f.nextFullAt))
 		}
 		if !f.feederBell.Wait(f.ctx.Done(), min(p.next, p.recheck)) {
 			return nil
@@ -81,11 +83,8 @@ func (f *feeder) run() *time.Duration {
 
 func (f *feeder) pass(full bool) (plan, error) {
 	p := plan{next: never, recheck: surveyEvery}
-	if !f.Redis.Up() {
+	if !f.canAttempt() {
 		return p, nil
-	}
-	if full {
-		f.fullAt = time.Now()
 	}
 	request := f.request(full)
 	survey, err := f.surveys.Do(request)
@@ -95,6 +94,9 @@ func (f *feeder) pass(full bool) (plan, error) {
 	if survey == nil {
 		f.close()
 		return p, nil
+	}
+	if full {
+		f.nextFullAt = time.Now().Add(f.fullSurveys.gap(survey.Took, fullSurveyEvery, f.SweepInterval))
 	}
 	f.digest(survey, request, &p)
 	if f.shownPaused == nil || *f.shownPaused != survey.Paused {

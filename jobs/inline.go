@@ -147,7 +147,7 @@ func (e *Engine) Resend(ctx context.Context, scope store.Scope, id models.EventI
 		return err
 	}
 	defer e.Wake(scope.App.OrgPK) // for whatever does not go inline
-	if !e.Redis.Up() || len(due) == 0 {
+	if !e.canAttempt() || len(due) == 0 {
 		return nil
 	}
 	if fit := e.offer(due[0].Size).Room; fit > 0 {
@@ -169,6 +169,9 @@ func (e *Engine) Resend(ctx context.Context, scope store.Scope, id models.EventI
 
 // Test sends a test event to an endpoint now, outside the ceilings, and returns what came of its first attempt.
 func (e *Engine) Test(app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
+	if !e.CanRecord() {
+		return nil, models.Unavailable("unavailable", "the database cannot store results just now; try again shortly")
+	}
 	data, err := json.Marshal(map[string]string{"message": "This is a test event.", "endpoint_id": endpoint.ID})
 	if err != nil {
 		return nil, err

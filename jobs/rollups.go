@@ -71,6 +71,7 @@ func (r *Rollups) flush() {
 		tallyOf(withTotals, models.Minute{Unix: minute.Unix}).Add(tally)
 	}
 	err := r.engine.Store.AddTallies(withTotals)
+	r.engine.RanChore(models.ChoreRollups, err)
 	if err == nil {
 		return
 	}
@@ -89,6 +90,7 @@ func (r *Rollups) flush() {
 func (r *Rollups) Tidy(ctx context.Context) {
 	for {
 		more, err := r.engine.Store.TidyPages(ctx)
+		r.engine.RanChore(models.ChoreTidyRollups, err)
 		if err != nil && ctx.Err() == nil {
 			r.engine.Complain("tidy the roll-ups", err)
 		}

@@ -5,14 +5,12 @@ import (
 	"time"
 
 	"doorstep/internal/bell"
+	"doorstep/models"
 )
 
 const (
-	// A sweep runs every sweepEvery, or less often if it would take more than 1/sweepRest of the time.
-	// A stall looks like cost, and is just when leases are left behind, so the gap stays within sweepAtLeast.
-	sweepEvery   = 2 * time.Second
-	sweepAtLeast = 8 * time.Second
-	sweepRest    = 50
+	// A sweep runs every sweepEvery while it is cheap.
+	sweepEvery = 2 * time.Second
 	// The outbox is read every outboxEvery, or every outboxSoon if it was used within outboxMemory.
 	outboxEvery  = 200 * time.Millisecond
 	outboxSoon   = 20 * time.Millisecond
@@ -22,14 +20,15 @@ const (
 // sweep posts whatever Postgres has due. That covers every way in which a prompt is lost: a crash
 // after a commit, a lease that ran out, an emptied Redis.
 func (e *Engine) sweep(ctx context.Context) {
+	var pace pacer
 	for pause := time.Duration(0); bell.Sleep(ctx.Done(), pause); {
-		start := time.Now()
-		wakes, err := e.Store.Sweep()
+		wakes, took, err := e.Store.Sweep()
+		e.RanChore(models.ChoreSweep, err)
 		if pause = min(sweepEvery, e.SweepInterval); err != nil {
 			e.Complain("sweep", err)
 			continue
 		}
-		pause = min(max(pause, sweepRest*time.Since(start)), sweepAtLeast, e.SweepInterval)
+		pause = pace.gap(took, sweepEvery, e.SweepInterval)
 		for _, wake := range wakes {
 			if wake.In < 2*pause {
 				e.wake(wake.OrgPK, wake.In)
@@ -43,7 +42,9 @@ func (e *Engine) sweep(ctx context.Context) {
 func (e *Engine) watchOutbox(ctx context.Context) {
 	var usedAt time.Time
 	for pause := outboxEvery; bell.Sleep(ctx.Done(), pause); {
-		switch found, err := e.DrainOutbox(); {
+		found, err := e.DrainOutbox()
+		e.RanChore(models.ChoreOutbox, err)
+		switch {
 		case err != nil:
 			e.Complain("read the outbox", err)
 			pause = time.Second

@@ -75,7 +75,7 @@ func (u *usher) choose() (tickets []*ticket, asks []gate.Ask, pause time.Duratio
 	case free <= 0:
 		u.markWaiting(gate.Answer{Reason: models.WaitMaxInFlight})
 		return nil, nil, pause
-	case !u.Redis.Up():
+	case !u.canAttempt():
 		return nil, nil, time.Second
 	}
 	if tickets = inTurn(nil, live, free); !liveComing {

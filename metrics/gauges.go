@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"doorstep/jobs"
@@ -18,6 +19,7 @@ var (
 	inFlight            = describe("attempts_in_flight", "Attempts that this process holds.", "path")
 	lanesOpen           = describe("lanes_open", "Organisations whose queues this process is working through.")
 	redisUp             = describe("redis_up", "Whether Redis took this process's last write.")
+	recording           = describe("recording_up", "Whether Postgres takes this process's results. While it does not, no attempt starts.")
 	poolConnections     = describe("pool_connections", "Open connections.", "pool", "state")
 	poolSize            = describe("pool_max_connections", "The size of each pool of connections.", "pool")
 	poolWait            = describe("pool_wait_seconds_total", "Time spent waiting for a free connection.", "pool")
@@ -57,6 +59,7 @@ func (p process) Collect(out chan<- prometheus.Metric) {
 	out <- gauge(inFlight, queued, "queued")
 	out <- gauge(lanesOpen, lanes)
 	out <- flag(redisUp, p.engine.Redis.Up())
+	out <- flag(recording, p.engine.CanRecord())
 
 	pool := func(name string, inUse, idle, size int, waited time.Duration) {
 		out <- gauge(poolConnections, inUse, name, "in_use")
@@ -64,7 +67,8 @@ func (p process) Collect(out chan<- prometheus.Metric) {
 		out <- gauge(poolSize, size, name)
 		out <- prometheus.MustNewConstMetric(poolWait, prometheus.CounterValue, waited.Seconds(), name)
 	}
-	for name, stat := range p.engine.Store.Pools() {
+	pools := p.engine.Store.Pools()
+	for name, stat := range map[string]*pgxpool.Stat{"delivery": pools.Delivery.Stat(), "general": pools.General.Stat()} {
 		pool("postgres_"+name, int(stat.AcquiredConns()), int(stat.IdleConns()), int(stat.MaxConns()), stat.EmptyAcquireWaitTime())
 	}
 	stat := p.engine.Redis.PoolStats()

@@ -51,6 +51,7 @@ func Watch(engine *jobs.Engine) *Metrics {
 			"status", "500", "503"),
 	}
 	observers := &engine.Observers
+	observers.Chore = append(observers.Chore, watchChores(add))
 	observers.Published = append(observers.Published, func(events int) { m.published.Add(float64(events)) })
 	observers.Reported = append(observers.Reported, m.reported)
 	observers.Throttled = append(observers.Throttled, func(reason models.WaitReason) { count(m.throttled, reason) })
@@ -77,6 +78,25 @@ func (m *Metrics) reported(report *models.Report) {
 	m.duration.Observe(report.Duration.Seconds())
 	if lease := report.Lease; lease.Attempt == 1 && lease.Cycle == 0 {
 		m.firstAttempt.Observe(max(report.At.Sub(lease.Event.ID.Time()), 0).Seconds())
+	}
+}
+
+// watchChores keeps when each chore last failed and succeeded. Any worker may run the next, so only the
+// latest times across all processes say whether one keeps failing.
+func watchChores(add promauto.Factory) func(jobs.ChoreRun) {
+	lastRun := add.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "doorstep_chore_last_run_timestamp_seconds", Help: "When this process last ran a background task with that outcome, or 0.",
+	}, []string{"chore", "outcome"})
+	for _, chore := range models.Chores {
+		lastRun.WithLabelValues(string(chore), "succeeded")
+		lastRun.WithLabelValues(string(chore), "failed")
+	}
+	return func(run jobs.ChoreRun) {
+		outcome := "succeeded"
+		if run.Err != nil {
+			outcome = "failed"
+		}
+		lastRun.WithLabelValues(string(run.Chore), outcome).SetToCurrentTime()
 	}
 }
 

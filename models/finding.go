@@ -27,9 +27,16 @@ type Finding struct {
 	Advice string `json:"advice,omitempty"`
 }
 
-// Passed returns a finding that needs nothing done.
-func Passed(check, format string, args ...any) Finding {
+// Found returns a finding that needs nothing done.
+func Found(check, format string, args ...any) Finding {
 	return Finding{Check: check, Severity: Fine, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Needs returns the finding as one that something should be done about.
+func (f Finding) Needs(severity Severity, advice string, args ...any) Finding {
+	f.Severity = severity
+	f.Advice = fmt.Sprintf(advice, args...)
+	return f
 }
 
 // String gives the finding as one line.

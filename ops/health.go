@@ -2,7 +2,10 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"doorstep/models/store/postgres"
 )
 
 // Readiness says whether a process should get traffic.
@@ -12,7 +15,7 @@ type Readiness struct {
 	Redis    string `json:"redis"`
 }
 
-// Ready fails without Postgres or while stopping. It only reports on Redis, since publishing works without it.
+// Ready fails unless Postgres takes writes, and while stopping. It only reports on Redis, since publishing works without it.
 func (s *Service) Ready(ctx context.Context) (Readiness, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -20,8 +23,16 @@ func (s *Service) Ready(ctx context.Context) (Readiness, bool) {
 	if !s.engine.Redis.Up() {
 		r.Redis = "down"
 	}
-	if s.store.Ping(ctx) != nil {
-		r.Status, r.Postgres = "unavailable", "down"
+	switch err := s.store.Pools().Ping(ctx); {
+	case errors.Is(err, postgres.ErrReadOnly):
+		r.Postgres = "read-only"
+	case err != nil:
+		r.Postgres = "down"
+	case s.store.Pools().DiskFull():
+		r.Postgres = "full"
+	}
+	if r.Postgres != "ok" {
+		r.Status = "unavailable"
 	}
 	if s.Stopping() {
 		r.Status = "stopping"

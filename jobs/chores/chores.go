@@ -4,6 +4,7 @@
 package chores
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -15,6 +16,7 @@ import (
 
 	"doorstep/internal/bell"
 	"doorstep/jobs/queue"
+	"doorstep/models"
 	"doorstep/models/store"
 )
 
@@ -28,16 +30,6 @@ const (
 	tidyEvery  = 10 * time.Second
 )
 
-// The types of task.
-const (
-	healthTask    = "health"
-	retentionTask = "retention"
-	tidyTask      = "tidy-queues"
-	purgeTask     = "purge"
-	recoverTask   = "recover"
-	mailTask      = "mail"
-)
-
 // A Runner runs the chores.
 type Runner struct {
 	Store *store.Store
@@ -45,6 +37,8 @@ type Runner struct {
 	Log   *slog.Logger
 	// Wake has a worker look at an organisation.
 	Wake func(org int64)
+	// Ran is told how each run of a chore ended.
+	Ran func(models.Chore, error)
 	// Mailer is nil if no mail is sent.
 	Mailer *Mailer
 
@@ -52,7 +46,7 @@ type Runner struct {
 }
 
 type periodic struct {
-	name  string
+	name  models.Chore
 	every time.Duration
 	run   func(context.Context) error
 }
@@ -60,18 +54,18 @@ type periodic struct {
 // Run works until ctx ends.
 func (r *Runner) Run(ctx context.Context) error {
 	mux := asynq.NewServeMux()
-	mux.Handle(purgeTask, r.handler(r.purge))
-	mux.Handle(recoverTask, r.handler(r.advanceRecovery))
-	mux.Handle(mailTask, r.handler(r.mail))
+	mux.Handle(string(models.ChorePurge), r.handler(r.purge))
+	mux.Handle(string(models.ChoreRecover), r.handler(r.advanceRecovery))
+	mux.Handle(string(models.ChoreMail), r.handler(r.mail))
 	scheduler := asynq.NewSchedulerFromRedisClient(r.Redis, &asynq.SchedulerOpts{Logger: r.Redis.AsynqLogger()})
 	periodics := []periodic{
-		{healthTask, r.HealthInterval, r.checkHealth},
-		{retentionTask, r.HealthInterval, r.expire},
-		{tidyTask, min(tidyEvery, r.HealthInterval), r.tidyQueues},
+		{models.ChoreHealth, r.HealthInterval, r.checkHealth},
+		{models.ChoreRetention, r.HealthInterval, r.expire},
+		{models.ChoreTidyQueues, min(tidyEvery, r.HealthInterval), r.tidyQueues},
 	}
 	for _, p := range periodics {
-		mux.Handle(p.name, r.handler(r.once(p)))
-		if _, err := scheduler.Register("@every "+p.every.String(), asynq.NewTask(p.name, nil), promptOptions(choresQueue, p.every/2)...); err != nil {
+		mux.Handle(string(p.name), r.handler(r.once(p)))
+		if _, err := scheduler.Register("@every "+p.every.String(), asynq.NewTask(string(p.name), nil), promptOptions(choresQueue, p.every/2)...); err != nil {
 			return err
 		}
 		r.prompt(choresQueue, p.name, "") // or a process that restarts often would never run it
@@ -102,7 +96,12 @@ func (r *Runner) Run(ctx context.Context) error {
 // handler logs a chore's failure and ends its task: Postgres still has the work, and prompts it again.
 func (r *Runner) handler(run func(ctx context.Context, subject string) error) asynq.HandlerFunc {
 	return func(ctx context.Context, task *asynq.Task) error {
-		if err := run(ctx, string(task.Payload())); err != nil && ctx.Err() == nil {
+		err := run(ctx, string(task.Payload()))
+		if errors.Is(err, errNotDue) || ctx.Err() != nil {
+			return nil //nolint:nilerr // it neither failed nor succeeded
+		}
+		r.Ran(models.Chore(task.Type()), err)
+		if err != nil {
 			r.Log.Error("a background task failed; it will run again", "task", task.Type(), "error", err)
 			bell.Sleep(ctx.Done(), time.Second)
 		}
@@ -110,16 +109,18 @@ func (r *Runner) handler(run func(ctx context.Context, subject string) error) as
 	}
 }
 
+var errNotDue = errors.New("another run has taken this period")
+
 // once makes a periodic task act once a period, however many schedulers prompt it.
 func (r *Runner) once(p periodic) func(context.Context, string) error {
 	var running sync.Mutex
 	return func(ctx context.Context, _ string) error {
 		if !running.TryLock() {
-			return nil
+			return errNotDue
 		}
 		defer running.Unlock()
-		if due, err := r.Store.ClaimRun(ctx, p.name, p.every); err != nil || !due {
-			return err
+		if due, err := r.Store.ClaimRun(ctx, string(p.name), p.every); err != nil || !due {
+			return cmp.Or(err, errNotDue)
 		}
 		return p.run(ctx)
 	}
@@ -132,21 +133,21 @@ func (r *Runner) promptWaiting(ctx context.Context) {
 		return
 	}
 	for _, pk := range waiting.Mails {
-		r.prompt(mailQueue, mailTask, strconv.FormatInt(pk, 10))
+		r.prompt(mailQueue, models.ChoreMail, strconv.FormatInt(pk, 10))
 	}
 	for _, id := range waiting.Recoveries {
-		r.prompt(choresQueue, recoverTask, id)
+		r.prompt(choresQueue, models.ChoreRecover, id)
 	}
 	if waiting.Purge {
-		r.prompt(choresQueue, purgeTask, "")
+		r.prompt(choresQueue, models.ChorePurge, "")
 	}
 }
 
-func (r *Runner) prompt(queue, taskType, subject string) {
+func (r *Runner) prompt(queue string, chore models.Chore, subject string) {
 	// A new client lists the queue again if Redis was emptied.
-	_, err := asynq.NewClientFromRedisClient(r.Redis).Enqueue(asynq.NewTask(taskType, []byte(subject)), promptOptions(queue, promptLife)...)
+	_, err := asynq.NewClientFromRedisClient(r.Redis).Enqueue(asynq.NewTask(string(chore), []byte(subject)), promptOptions(queue, promptLife)...)
 	if err != nil && !errors.Is(err, asynq.ErrDuplicateTask) {
-		r.Log.Debug("could not enqueue a background task", "task", taskType, "error", err)
+		r.Log.Debug("could not enqueue a background task", "task", chore, "error", err)
 	}
 }
 

@@ -10,7 +10,13 @@ import (
 	"doorstep/models"
 )
 
-// scanRoute reads a row that ends with the columns of doorstep.routes.
+// routeColumns selects from the column route, a row of doorstep.routes.
+const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, (route).org_pk, (route).org_id, (route).url,
+	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_previous_secret,
+	(route).failing, (route).has_healthy_peer,
+	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight`
+
+// scanRoute reads a row that ends with routeColumns.
 func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	r := &models.Route{}
 	var own models.Overrides
@@ -35,7 +41,8 @@ type LeaseRequest struct {
 func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.call("SELECT n, attempts, cycle, app_id, environment, type, data, (route).* FROM doorstep.lease_deliveries($1, $2, $3, $4, $5)",
+	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, environment, type, data, `+routeColumns+`
+		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r LeaseRequest) pgtype.UUID { return uuidOf(r.Event) }),
 			column(requests, func(r LeaseRequest) int64 { return r.Endpoint }),
@@ -70,7 +77,8 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 	for _, r := range reports {
 		orgOf[r.Lease.Route.EndpointPK] = r.Lease.Route.OrgPK
 	}
-	err = s.call("SELECT * FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
+	err = s.pools.Call(`SELECT endpoint_pk, due_in
+		FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		[]any{
 			column(reports, func(r report) pgtype.UUID { return uuidOf(r.Lease.Event.ID) }),
 			column(reports, func(r report) int64 { return r.Lease.Route.EndpointPK }),
@@ -113,7 +121,7 @@ type Mark struct {
 
 // MarkWaits stores marks, from which the log's throttled entries follow.
 func (s *Store) MarkWaits(marks []Mark) error {
-	return s.call("SELECT doorstep.mark_waits($1, $2, $3)",
+	return s.pools.Call("SELECT doorstep.mark_waits($1, $2, $3)",
 		[]any{
 			column(marks, func(m Mark) int64 { return m.Endpoint }),
 			column(marks, func(m Mark) string { return string(m.Reason) }),

@@ -94,7 +94,7 @@ func (m *deliveryMachine) sendAgain(t *rapid.T) {
 func (m *deliveryMachine) check(t *rapid.T) {
 	var statuses []string
 	var attempts, logged int
-	require.NoError(t, m.store.hot.QueryRow(t.Context(), `
+	require.NoError(t, m.store.pools.Delivery.QueryRow(t.Context(), `
 		SELECT array_agg(status), max(attempts), (SELECT count(attempt) FROM doorstep.log WHERE event_id = $1)
 		FROM doorstep.deliveries WHERE event_id = $1`, uuidOf(m.id.Event)).Scan(&statuses, &attempts, &logged))
 	require.Equal(t, []any{[]string{m.status}, m.attempts, m.logged}, []any{statuses, attempts, logged})

@@ -26,7 +26,7 @@ func (s *Store) Chores(ctx context.Context) (chores Chores, err error) {
 func (s *Store) ClaimRun(ctx context.Context, name string, every time.Duration) (bool, error) {
 	// Prompts come a period apart, give or take the queue's delay, so a little less than one is enough.
 	claimed, err := exec(ctx, s.db, []any{name, every.Seconds() * 0.6}, `
-		INSERT INTO doorstep.periodic_runs AS r VALUES (?, now())
+		INSERT INTO doorstep.periodic_runs AS r (name, ran_at) VALUES (?, now())
 		ON CONFLICT (name) DO UPDATE SET ran_at = now() WHERE r.ran_at <= now() - make_interval(secs => ?)`)
 	return claimed > 0, err
 }

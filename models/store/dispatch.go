@@ -10,6 +10,9 @@ import (
 	"doorstep/models"
 )
 
+// statementTime selects the seconds that a statement has taken, without any wait for a connection or the network.
+const statementTime = "(SELECT extract(epoch FROM clock_timestamp() - statement_timestamp())::float8)"
+
 // FirstWindow is how many due deliveries a survey gives for an endpoint that it was told nothing about.
 const FirstWindow = 2
 
@@ -28,7 +31,9 @@ type Window struct {
 
 // A Survey is an organisation's state and the work of its endpoints. Its times are by Postgres's clock.
 type Survey struct {
-	At        time.Time
+	At time.Time
+	// Took is how long Postgres spent on the statement, which may have served other organisations too.
+	Took      time.Duration
 	OrgID     string
 	Paused    bool
 	Limits    models.Limits
@@ -57,7 +62,11 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 		windows = append(windows, request.Windows...)
 	}
 	byOrg := map[int64]*Survey{}
-	err := s.call("SELECT * FROM doorstep.survey($1, $2, $3, $4, $5)",
+	err := s.pools.Call(`
+		SELECT org_pk, org_id, paused, per_minute, max_in_flight, timeout_seconds, surveyed_at, `+statementTime+`,
+			endpoint_pk, endpoint_id, environment, status, failing, has_healthy_peer, lacks_slot,
+			no_budget_until, probe_at, event_ids, sizes, oldest_due, next_due, urgent_ids, urgent_sizes
+		FROM doorstep.survey_orgs($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r SurveyRequest) int64 { return r.OrgPK }),
 			column(windows, func(w Window) int64 { return w.Endpoint }),
@@ -69,12 +78,13 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 			var (
 				orgPK                int64
 				survey               Survey
+				took                 float64
 				own                  models.Overrides
 				work                 EndpointWork
 				events, urgentEvents []pgtype.UUID
 				sizes, urgentSizes   []int32
 			)
-			orgColumns := []any{&orgPK, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds, &survey.At}
+			orgColumns := []any{&orgPK, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds, &survey.At, &took}
 			workColumns := []any{
 				&work.PK, &work.ID, (*string)(&work.Environment), (*string)(&work.Status), &work.Failing, &work.HasHealthyPeer, &work.LacksSlot,
 				&work.NoBudgetUntil, &work.ProbeAt, &events, &sizes, &work.OldestDue, &work.NextDue, &urgentEvents, &urgentSizes,
@@ -88,6 +98,7 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 			if byOrg[orgPK] == nil {
 				policy := own.Over(s.defaults)
 				survey.Limits, survey.Timeout = policy.Limits, policy.Retry.Timeout()
+				survey.Took = seconds(took)
 				byOrg[orgPK] = &survey
 			}
 			work.Due, work.Urgent = leaseRequests(work.PK, events, sizes, false), leaseRequests(work.PK, urgentEvents, urgentSizes, true)
@@ -109,7 +120,7 @@ func leaseRequests(endpoint int64, events []pgtype.UUID, sizes []int32, urgent b
 
 // ClaimProbe returns the delivery that probes a held endpoint, if it is time for one.
 func (s *Store) ClaimProbe(ctx context.Context, endpoint int64) ([]LeaseRequest, error) {
-	return scanUrgent(ctx, s.db.NewRaw("SELECT *, ?0 AS endpoint_pk FROM doorstep.claim_probe(?0)", endpoint))
+	return scanUrgent(ctx, s.db.NewRaw("SELECT event_id, size, ?0 AS endpoint_pk FROM doorstep.claim_probe(?0)", endpoint))
 }
 
 // scanUrgent reads the columns event_id, endpoint_pk and size as urgent requests.
@@ -135,16 +146,21 @@ func (s *Store) SkipDeliveries(ctx context.Context, endpoint int64) (found bool,
 	return found, err
 }
 
-// Sweep returns when each organisation with pending deliveries next has something to do.
-func (s *Store) Sweep() (wakes []Wake, err error) {
-	err = s.call("SELECT * FROM doorstep.sweep()", nil, func(rows pgx.Rows) error {
-		var orgPK int64
-		var dueIn float64
-		err := rows.Scan(&orgPK, &dueIn)
-		wakes = append(wakes, Wake{orgPK, seconds(dueIn)})
+// Sweep returns when each organisation with pending deliveries next has something to do, and how long Postgres took.
+func (s *Store) Sweep() (wakes []Wake, took time.Duration, err error) {
+	// The join gives a row even when nothing is pending.
+	const query = "SELECT org_pk, due_in, " + statementTime + " FROM (SELECT) one LEFT JOIN doorstep.sweep() ON true"
+	err = s.pools.Call(query, nil, func(rows pgx.Rows) error {
+		var orgPK pgtype.Int8
+		var dueIn, elapsed pgtype.Float8
+		err := rows.Scan(&orgPK, &dueIn, &elapsed)
+		took = seconds(elapsed.Float64)
+		if orgPK.Valid {
+			wakes = append(wakes, Wake{orgPK.Int64, seconds(dueIn.Float64)})
+		}
 		return err
 	})
-	return wakes, err
+	return wakes, took, err
 }
 
 // A QueueOwner is an organisation whose queue is wanted.
@@ -159,7 +175,7 @@ func (s *Store) QueueOwners(ctx context.Context, ids []string) (owners []QueueOw
 	err = s.db.NewRaw(`
 		SELECT pk, id, paused FROM doorstep.orgs o
 		WHERE deleted_at IS NULL AND (paused OR (id = ANY (?) AND EXISTS (
-			SELECT FROM doorstep.endpoints e, LATERAL (SELECT FROM doorstep.backlog WHERE endpoint_pk = e.pk ORDER BY event_id LIMIT 1) b
+			SELECT FROM doorstep.endpoints e, LATERAL (SELECT FROM doorstep.backlog WHERE endpoint_pk = e.pk ORDER BY event_id DESC LIMIT 1) b
 			WHERE e.org_pk = o.pk AND e.deleted_at IS NULL)))`, array(ids)).Scan(ctx, &owners)
 	return owners, err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"doorstep/models"
+	"doorstep/models/store/postgres"
 )
 
 // CreateOrg stores an organisation and an app with the same id.
@@ -20,7 +21,7 @@ func (s *Store) CreateOrg(ctx context.Context, org *models.Org) error {
 }
 
 func idTaken(err error, kind, id string) error {
-	if sqlState(err) == uniqueViolation {
+	if postgres.SQLState(err) == postgres.UniqueViolation {
 		return models.Conflict("already_exists", "%s with the id %q exists already", kind, id)
 	}
 	return err

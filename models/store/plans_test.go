@@ -31,16 +31,16 @@ const skewedStore = `
 // rowsRead returns how many rows and index entries the general pool's one connection has read.
 func rowsRead(t *testing.T, s *Store) (rows int) {
 	t.Helper()
-	_, err := s.general.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
+	_, err := s.pools.General.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
 	require.NoError(t, err)
-	require.NoError(t, s.general.QueryRow(t.Context(),
+	require.NoError(t, s.pools.General.QueryRow(t.Context(),
 		"SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)").Scan(&rows))
 	return rows
 }
 
 func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
-	_, err := s.general.Exec(ctx, skewedStore+"; ANALYZE; DELETE FROM doorstep.backlog")
+	_, err := s.pools.General.Exec(ctx, skewedStore+"; ANALYZE; DELETE FROM doorstep.backlog")
 	require.NoError(t, err)
 	read := func() int {
 		before := rowsRead(t, s)
@@ -54,10 +54,10 @@ func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
 
 func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
-	_, err := s.general.Exec(ctx, skewedStore)
+	_, err := s.pools.General.Exec(ctx, skewedStore)
 	require.NoError(t, err)
 	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
-		_, err := s.general.Exec(ctx, statistics)
+		_, err := s.pools.General.Exec(ctx, statistics)
 		require.NoError(t, err)
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"doorstep/models"
+	"doorstep/models/store/postgres"
 )
 
 // A Publication is the events of one request, to be stored all or none.
@@ -55,14 +56,14 @@ var ErrIdempotencyConflict = models.Conflict("idempotency_conflict", "this idemp
 
 // RolledBack reports whether an error of Publish is sure to have stored nothing.
 func RolledBack(err error) bool {
-	code := sqlState(err)
+	code := postgres.SQLState(err)
 	return code != "" && (Contended(err) || !IsUnavailable(err))
 }
 
 // Contended reports whether an error of Publish came from another transaction's hold on an idempotency key or a lock.
 func Contended(err error) bool {
-	code := sqlState(err)
-	return code == lockNotAvailable || code == uniqueViolation || code == deadlockDetected
+	code := postgres.SQLState(err)
+	return code == postgres.LockNotAvailable || code == postgres.UniqueViolation || code == postgres.DeadlockDetected
 }
 
 // Publish stores publications and their deliveries in one commit, and leases what fits the offer.
@@ -84,8 +85,8 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 	}
 	work := Work{WaitingOrgs: map[int64]bool{}}
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.call(`SELECT verdict, first_id, ns, waiting, (route).*
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, ROW($12::bigint, $13::int, $14::int, $15::bigint[], $16::int, $17::int, $18::int, $19::int))`,
+	err := s.pools.Call(`SELECT verdict, first_id, ns, waiting, `+routeColumns+`
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
@@ -97,8 +98,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
 			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
-			token, offer.Room, offer.BusyRoom, append([]int64{}, offer.BusyOrgs...), offer.Rounds, offer.RoundsFrom,
-			*s.defaults.Retry.TimeoutSeconds, s.defaults.Limits.MaxInFlight,
+			s.offerFields(offer, token),
 		},
 		func(rows pgx.Rows) error {
 			var ns []int32
@@ -126,6 +126,20 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 	return receipts, work, err
 }
 
+// offerFields returns a doorstep.inline_offer as JSON.
+func (s *Store) offerFields(offer InlineOffer, token int64) map[string]any {
+	return map[string]any{
+		"lease":           token,
+		"room":            offer.Room,
+		"busy_room":       offer.BusyRoom,
+		"busy_orgs":       append([]int64{}, offer.BusyOrgs...),
+		"rounds":          offer.Rounds,
+		"rounds_from":     offer.RoundsFrom,
+		"timeout_seconds": *s.defaults.Retry.TimeoutSeconds,
+		"max_in_flight":   s.defaults.Limits.MaxInFlight,
+	}
+}
+
 func (r *Receipt) note(verdict string, index int, firstID models.EventID, appID string) {
 	switch {
 	case verdict == "repeat":
@@ -141,7 +155,7 @@ func (r *Receipt) note(verdict string, index int, firstID models.EventID, appID 
 
 // DrainOutbox gives some events that were published from SQL their place in the feed, and returns their organisations.
 func (s *Store) DrainOutbox() (orgPKs []int64, err error) {
-	err = s.call("SELECT * FROM doorstep.drain_outbox()", nil, func(rows pgx.Rows) error {
+	err = s.pools.Call("SELECT org_pk FROM doorstep.drain_outbox()", nil, func(rows pgx.Rows) error {
 		orgPKs = append(orgPKs, 0)
 		return rows.Scan(&orgPKs[len(orgPKs)-1])
 	})

@@ -21,7 +21,8 @@ func (s *Store) CreateRecovery(ctx context.Context, endpoint *models.Endpoint, s
 func (s *Store) Recovery(ctx context.Context, scope Scope, id string) (*models.Recovery, error) {
 	recovery := &models.Recovery{}
 	query := s.db.NewSelect().Model(recovery).ModelTableExpr("doorstep.recoveries r").
-		ColumnExpr("r.*, e.id AS endpoint_id, CASE WHEN r.finished_at IS NULL THEN 'running' ELSE 'done' END AS status").
+		ColumnExpr("r.id, r.since, r.until, r.queued, r.created_at, r.finished_at").
+		ColumnExpr("e.id AS endpoint_id, CASE WHEN r.finished_at IS NULL THEN 'running' ELSE 'done' END AS status").
 		Join("JOIN doorstep.endpoints e ON e.pk = r.endpoint_pk").Where("r.id = ?", id)
 	return recovery, scanOne(ctx, scope.endpoints(query), "recovery", id)
 }

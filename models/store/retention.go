@@ -22,21 +22,9 @@ func (s *Store) EraseEvent(ctx context.Context, scope Scope, id models.EventID) 
 	})
 }
 
-// deleteEvents deletes events that the transaction has locked. The backlog goes first: that waits
-// for any attempt being recorded, whose rows the later statements then see.
+// deleteEvents deletes events that the transaction has locked.
 func deleteEvents(ctx context.Context, tx bun.Tx, ids []models.EventID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	_, err := exec(ctx, tx, []any{uuids(ids)},
-		"SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off",
-		"DELETE FROM doorstep.backlog WHERE event_id = ANY (?0::uuid[])",
-		"DELETE FROM doorstep.results WHERE event_id = ANY (?0::uuid[])",
-		"DELETE FROM doorstep.log WHERE event_id = ANY (?0::uuid[])",
-		`WITH gone AS (DELETE FROM doorstep.events WHERE id = ANY (?0::uuid[]) RETURNING id, app_pk, tags)
-		DELETE FROM doorstep.event_tags WHERE ctid = ANY (ARRAY(
-			SELECT (SELECT ctid FROM doorstep.event_tags t WHERE t.tag = g.tag COLLATE "C" AND t.app_pk = g.app_pk AND t.event_id = g.id)
-			FROM (SELECT id, app_pk, unnest(tags) AS tag FROM gone) g))`)
+	_, err := tx.ExecContext(ctx, "SELECT doorstep.delete_events(?::uuid[])", uuids(ids))
 	return err
 }
 

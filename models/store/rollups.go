@@ -22,7 +22,7 @@ func (s *Store) AddTallies(tallies map[models.Minute]*models.Tally) error {
 	for _, minute := range minutes {
 		durations = append(durations, tallies[minute].Durations[:]...)
 	}
-	return s.call(`
+	return s.pools.Call(`
 		INSERT INTO doorstep.rollups AS r (endpoint_pk, at, hourly, delivered, retried, failed, durations)
 		SELECT nullif(t.endpoint, 0), to_timestamp(t.unix), false, t.delivered, t.retried, t.failed,
 			($6::bigint[])[(t.n - 1) * $7::integer + 1 : t.n * $7::integer]

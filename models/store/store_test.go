@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"doorstep/models"
+	"doorstep/models/store/postgres"
 	"doorstep/stack"
 	"doorstep/tests/seeded"
 )
@@ -23,17 +25,18 @@ func newStore(t *testing.T) *Store {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	require.NoError(t, os.Chmod(dir, 0o711)) //nolint:gosec // Under root, Postgres runs as another user.
-	postgres, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off", "autovacuum": "off"}})
+	server, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Settings: map[string]string{"fsync": "off", "autovacuum": "off"}})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, postgres.Stop()) })
-	config, err := ParseURL(postgres.URL("postgres"))
+	t.Cleanup(func() { assert.NoError(t, server.Stop()) })
+	config, err := postgres.ParseURL(server.URL("postgres"))
 	require.NoError(t, err)
 	config.MaxConns = 1
-	s, err := Open(t.Context(), config, models.Policy{Retry: models.RetryPresets["patient"], Limits: models.Limits{MaxEndpoints: 1, MaxInFlight: 1}})
+	_, err = Schema().Run(t.Context(), config, nil)
+	require.NoError(t, err)
+	defaults := models.Policy{Retry: models.RetryPresets["patient"], Limits: models.Limits{MaxEndpoints: 1, MaxInFlight: 1}}
+	s, err := Open(t.Context(), config, defaults, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
-	_, err = s.Migrate(t.Context())
-	require.NoError(t, err)
 	return s
 }
 
@@ -66,7 +69,7 @@ func filterTakesWholeWords(t *rapid.T, s *Store) {
 			require.NoError(t, models.CheckPattern("filter", filter[i]))
 		}
 		var takes bool
-		require.NoError(t, s.hot.QueryRow(t.Context(), "SELECT doorstep.filter_takes($1, $2)", filter, strings.Join(eventType, ".")).Scan(&takes))
+		require.NoError(t, s.pools.Delivery.QueryRow(t.Context(), "SELECT doorstep.filter_takes($1, $2)", filter, strings.Join(eventType, ".")).Scan(&takes))
 		require.Equal(t, want, takes, "%v and %v", filter, eventType)
 	}
 }
@@ -85,6 +88,6 @@ func depthIgnoresText(t *rapid.T, s *Store) {
 	document, err := json.Marshal(value)
 	require.NoError(t, err)
 	var found int
-	require.NoError(t, s.hot.QueryRow(t.Context(), "SELECT doorstep.json_depth($1)", string(document)).Scan(&found))
+	require.NoError(t, s.pools.Delivery.QueryRow(t.Context(), "SELECT doorstep.json_depth($1)", string(document)).Scan(&found))
 	require.Equal(t, depth, found)
 }

@@ -1,3 +1,5 @@
+-- step: Create the tables
+
 -- Rows are joined by a generated pk, never by the caller's id, so an id used again inherits nothing.
 -- Deleting sets deleted_at; the purge removes the rest in pieces. The busy tables have no foreign
 -- keys, whose locks would let a deletion block a publish.
@@ -166,12 +168,6 @@ CREATE TABLE doorstep.results (
 );
 CREATE INDEX results_by_endpoint ON doorstep.results (endpoint_pk, status, event_id);
 
--- Without the cast, Postgres cannot push a condition on the status into the two tables.
-CREATE VIEW doorstep.deliveries AS
-    SELECT event_id, endpoint_pk, attempts, 'pending'::text COLLATE "C" AS status FROM doorstep.backlog
-    UNION ALL
-    SELECT event_id, endpoint_pk, attempts, status FROM doorstep.results;
-
 -- A row is an attempt, a skip or a fault of our own, with the wait that came before it.
 CREATE TABLE doorstep.log (
     event_id     uuid NOT NULL,
@@ -225,15 +221,62 @@ CREATE TABLE doorstep.periodic_runs (
     ran_at timestamptz NOT NULL
 );
 
--- What an attempt needs to know about its endpoint.
-CREATE VIEW doorstep.routes AS
-    SELECT e.pk AS endpoint_pk, e.id AS endpoint_id, e.app_pk, e.org_pk, o.id AS org_id, e.url,
-        e.sealed_password, e.sealed_headers, e.sealed_secret,
-        CASE WHEN e.previous_secret_until > now() THEN e.sealed_previous_secret END AS sealed_previous_secret,
-        e.failing_since IS NOT NULL AS failing,
-        (SELECT true FROM doorstep.endpoints p
-         WHERE p.org_pk = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL
-           AND p.status = 'active' AND p.failing_since IS NULL LIMIT 1) IS NOT NULL AS has_healthy_peer,
-        o.retry_preset, o.retry_delays, o.timeout_seconds, o.per_minute, o.max_in_flight
-    FROM doorstep.endpoints e
-    CROSS JOIN LATERAL (SELECT * FROM doorstep.orgs WHERE pk = e.org_pk OFFSET 0) o;
+-- How many of a statement's deliveries the calling process can attempt inline.
+CREATE TYPE doorstep.inline_offer AS (
+    lease           bigint,
+    room            integer,
+    busy_room       integer, -- the part of room that busy_orgs may use
+    busy_orgs       bigint[],
+    rounds          integer, -- how many times its slots an organisation may have leased, if that is all it has
+    rounds_from     integer, -- the fewest slots for that
+    timeout_seconds integer, -- the operator's defaults
+    max_in_flight   integer
+);
+
+-- A pass is a link that signs in, or a browser's session. It stands for a key, for an app's customer,
+-- or for DOORSTEP_ADMIN_KEY, and ends with it.
+CREATE TABLE doorstep.passes (
+    hash        bytea PRIMARY KEY,
+    is_link     boolean NOT NULL,
+    key_pk      bigint REFERENCES doorstep.keys ON DELETE CASCADE,
+    app_pk      bigint REFERENCES doorstep.apps ON DELETE CASCADE,
+    admin_proof bytea,
+    expires_at  timestamptz NOT NULL,
+    CHECK (num_nonnulls(key_pk, app_pk, admin_proof) = 1)
+);
+CREATE INDEX passes_by_key ON doorstep.passes (key_pk) WHERE key_pk IS NOT NULL;
+CREATE INDEX passes_by_app ON doorstep.passes (app_pk) WHERE app_pk IS NOT NULL;
+CREATE INDEX passes_by_expiry ON doorstep.passes (expires_at);
+
+-- Attempts counted by the minute, and later merged into hours. A null endpoint is all of them together.
+CREATE TABLE doorstep.rollups (
+    endpoint_pk bigint REFERENCES doorstep.endpoints ON DELETE CASCADE,
+    at          timestamptz NOT NULL,
+    hourly      boolean NOT NULL,
+    delivered   bigint NOT NULL,
+    retried     bigint NOT NULL,
+    failed      bigint NOT NULL,
+    durations   bigint[] NOT NULL, -- a histogram; see models.DurationBounds
+    UNIQUE NULLS NOT DISTINCT (endpoint_pk, at, hourly)
+) WITH (fillfactor = 80);
+CREATE INDEX rollups_by_age ON doorstep.rollups (hourly, at);
+
+-- Endpoints that have lately been failing or throttled, so that the overview need not scan for them.
+-- An index on those columns of endpoints would slow every update of them; this is written once a spell.
+CREATE TABLE doorstep.watchlist (
+    trouble     text NOT NULL,
+    endpoint_pk bigint NOT NULL REFERENCES doorstep.endpoints ON DELETE CASCADE,
+    PRIMARY KEY (trouble, endpoint_pk)
+);
+
+-- An index is built on it, so it changes only with that index, in a migration.
+CREATE FUNCTION doorstep.words(phrase text) RETURNS tsvector
+LANGUAGE sql IMMUTABLE
+RETURN to_tsvector('simple', regexp_replace(phrase, '[[:punct:]]+', ' ', 'g'));
+
+CREATE INDEX orgs_by_word ON doorstep.orgs USING gin (doorstep.words(id || ' ' || name)) WITH (fastupdate = off);
+CREATE INDEX orgs_paused ON doorstep.orgs (pk) WHERE paused;
+
+-- For the list across apps. The conditions on numbers, always true, keep other queries off these indexes.
+CREATE INDEX results_failed ON doorstep.results (event_id) WHERE status = 'failed' AND attempts >= 0;
+CREATE INDEX event_tags_across_apps ON doorstep.event_tags (tag, event_id) WHERE app_pk % 1 = 0;

@@ -1,30 +1,15 @@
--- A version 7 UUID whose 12 bits after the version are the rest of the time in units of 256 ns, as in Go.
-CREATE FUNCTION doorstep.new_event_id() RETURNS uuid
-LANGUAGE plpgsql AS $$
-DECLARE
-    micros bigint := extract(epoch FROM clock_timestamp()) * 1000000;
-BEGIN
-    RETURN encode(int8send(((micros / 1000) << 16) | 28672 | (micros % 1000 * 1000 / 256))
-        || substr(uuid_send(gen_random_uuid()), 9), 'hex');
-END $$;
-
-CREATE FUNCTION doorstep.json_depth(document text) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-RETURN (
-    SELECT coalesce(max(depth), 0) FROM (
-        SELECT sum(CASE WHEN bracket IN ('[', '{') THEN 1 ELSE -1 END) OVER (ROWS UNBOUNDED PRECEDING) AS depth
-        FROM string_to_table((
-            -- With the escapes gone, every other piece between quotes is outside the strings.
-            SELECT regexp_replace(string_agg(piece, ''), '[^][{}]+', '', 'g')
-            FROM string_to_table(replace(replace(document, E'\\\\', ''), E'\\"', ''), '"') WITH ORDINALITY p (piece, place)
-            WHERE place % 2 = 1), NULL) bracket) depths);
-
 -- Publishes inside the caller's transaction. data is text, json or jsonb; the first two keep their bytes.
-CREATE FUNCTION doorstep.publish(
+CREATE OR REPLACE FUNCTION doorstep.publish(
     app text, type text, data anycompatible,
     environment text DEFAULT 'live', idempotency_key text DEFAULT NULL, tags text[] DEFAULT NULL)
 RETURNS text
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER
+-- The session is the product's, and its settings decide how this text is read.
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET array_nulls = on
+SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+SET enable_hashjoin = off SET enable_mergejoin = off
+AS $$
 #variable_conflict use_variable
 DECLARE
     event_id uuid := doorstep.new_event_id();
@@ -84,6 +69,6 @@ BEGIN
             RETURN 'evt_' || replace(first.id::text, '-', '');
         END IF;
     END IF;
-    INSERT INTO doorstep.outbox VALUES (app_pk, event_id);
+    INSERT INTO doorstep.outbox (app_pk, event_id) VALUES (app_pk, event_id);
     RETURN 'evt_' || replace(event_id::text, '-', '');
 END $$;

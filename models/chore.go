@@ -1,0 +1,24 @@
+package models
+
+// A Chore is a kind of background work that sends no webhook.
+type Chore string
+
+// The chores.
+const (
+	ChoreHealth      Chore = "health"
+	ChoreRetention   Chore = "retention"
+	ChoreTidyQueues  Chore = "tidy-queues"
+	ChorePurge       Chore = "purge"
+	ChoreRecover     Chore = "recover"
+	ChoreMail        Chore = "mail"
+	ChoreRollups     Chore = "rollups"
+	ChoreTidyRollups Chore = "tidy-rollups"
+	ChoreSweep       Chore = "sweep"
+	ChoreOutbox      Chore = "outbox"
+)
+
+// Chores lists them all.
+var Chores = []Chore{
+	ChoreHealth, ChoreRetention, ChoreTidyQueues, ChorePurge, ChoreRecover, ChoreMail,
+	ChoreRollups, ChoreTidyRollups, ChoreSweep, ChoreOutbox,
+}

@@ -1,0 +1,89 @@
+-- Records what came of leases, and ends them. A kind is delivered, failed, fault (our own: no attempt
+-- is used) or unused. A null wait means that no retry follows. A report whose lease was lost changes
+-- nothing, and one from before a send-again is only logged. It returns when each endpoint has more to do.
+CREATE OR REPLACE FUNCTION doorstep.record_attempts(
+    event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
+    urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
+    waited_fors text[])
+RETURNS TABLE (endpoint_pk bigint, due_in float8)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+SET enable_hashjoin = off SET enable_mergejoin = off
+AS $$
+#variable_conflict use_column
+DECLARE
+    recorded_at timestamptz := clock_timestamp();
+    tids        tid[];
+    finished    tid[];
+    run         record;
+BEGIN
+    -- Locking first lets the later statements see a send-again that committed meanwhile.
+    SELECT array_agg(b.tid),
+        array_agg(b.tid) FILTER (WHERE b.cycle = r.cycle AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL)
+    INTO tids, finished
+    FROM unnest(event_ids, endpoint_pks, tokens, cycles, kinds, waits) r (event_id, endpoint_pk, token, cycle, kind, wait)
+    LEFT JOIN LATERAL (
+        SELECT ctid AS tid, cycle FROM doorstep.backlog
+        WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
+
+    WITH report AS MATERIALIZED (
+        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.faulted,
+            coalesce(b.wait_reason, r.waited_for) AS reason
+        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, waited_fors)
+            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, waited_for),
+        LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
+    ), logged AS (
+        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response)
+        SELECT event_id, endpoint_pk, at, CASE WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
+            CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
+            url, status_code, error, duration_ms, response
+        FROM report
+        WHERE kind IN ('delivered', 'failed') OR (kind = 'fault' AND NOT faulted)
+    ), removed AS (
+        DELETE FROM doorstep.backlog WHERE ctid = ANY (finished)
+    )
+    INSERT INTO doorstep.results (event_id, endpoint_pk, attempts, status)
+    SELECT event_id, endpoint_pk, attempts + 1, kind FROM report
+    WHERE cycle = reported_cycle AND kind IN ('delivered', 'failed') AND wait IS NULL
+    ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET attempts = excluded.attempts, status = excluded.status;
+
+    IF cardinality(finished) IS DISTINCT FROM cardinality(tids) THEN
+        RETURN QUERY
+        WITH kept AS (
+            UPDATE doorstep.backlog b SET
+                lease = NULL, lease_until = NULL, wait_reason = NULL,
+                attempts = b.attempts + (b.cycle = r.cycle AND r.kind = 'failed')::integer,
+                due_at = CASE
+                    WHEN b.cycle <> r.cycle OR r.wait IS NULL THEN b.due_at
+                    -- A hold ended while the attempt ran, and released it with the rest.
+                    WHEN r.kind = 'failed' AND recorded_at - r.duration_ms * interval '1 ms' < (SELECT held_until FROM doorstep.endpoints WHERE pk = b.endpoint_pk)
+                        THEN recorded_at + make_interval(secs => coalesce(r.retry_after, 0))
+                    ELSE recorded_at + make_interval(secs => r.wait) END,
+                not_before = CASE WHEN r.kind = 'failed' THEN recorded_at + make_interval(secs => r.retry_after) ELSE b.not_before END,
+                urgent = b.urgent AND (b.cycle <> r.cycle OR r.kind = 'unused'),
+                tried_at = CASE WHEN r.kind = 'unused' THEN b.tried_at ELSE recorded_at END,
+                faulted = r.kind = 'fault' OR (b.faulted AND r.kind = 'unused')
+            FROM unnest(tids, cycles, kinds, waits, retry_afters, durations) r (tid, cycle, kind, wait, retry_after, duration_ms)
+            WHERE b.ctid = r.tid
+            RETURNING b.endpoint_pk, b.due_at)
+        SELECT endpoint_pk, extract(epoch FROM min(due_at) - recorded_at)::float8 FROM kept GROUP BY endpoint_pk;
+    END IF;
+
+    -- A healthy endpoint that succeeds costs no write.
+    FOR run IN
+        SELECT endpoint_pk, last_success IS NOT NULL AS succeeded,
+            (SELECT count(*) FROM unnest(failed) f WHERE f > coalesce(last_success, 0))::integer AS failures
+        FROM (
+            SELECT endpoint_pk, max(n) FILTER (WHERE kind = 'delivered') AS last_success, array_agg(n) FILTER (WHERE kind = 'failed') AS failed
+            FROM unnest(tids, endpoint_pks, kinds) WITH ORDINALITY r (tid, endpoint_pk, kind, n)
+            WHERE tid IS NOT NULL AND kind IN ('delivered', 'failed') GROUP BY endpoint_pk) runs
+        WHERE failed IS NOT NULL OR (
+            SELECT coalesce(failing_since, warned_at, probe_at) IS NOT NULL FROM doorstep.endpoints WHERE pk = runs.endpoint_pk)
+        ORDER BY endpoint_pk
+    LOOP
+        IF doorstep.update_health(run.endpoint_pk, run.succeeded, run.failures) THEN
+            RETURN QUERY VALUES (run.endpoint_pk, 0::float8);
+        END IF;
+    END LOOP;
+END $$;

@@ -1,0 +1,62 @@
+-- The fan-out, shared by the API and doorstep.publish. It stores the events that have an app_pk and
+-- returns their deliveries, with ns the events' places in the arrays. Tags are joined by line feeds.
+-- With test_endpoint, the event goes to that endpoint alone, whatever its filter or status.
+-- If an idempotency key turns out to be taken, there are no deliveries and the caller must check.
+-- For numbered, the caller holds lock_feeds and the ids ascend.
+-- The arrays are read by subscript, which unlike unnest does not copy the data.
+CREATE OR REPLACE FUNCTION doorstep.store_events(
+    ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
+    inlines boolean[], test_endpoint bigint, numbered boolean, offer doorstep.inline_offer,
+    OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    stored_at timestamptz := clock_timestamp();
+    complete  boolean;
+    first_seq bigint;
+BEGIN
+    IF numbered THEN
+        first_seq := doorstep.next_seq(app_pks, ids[cardinality(ids)]);
+    END IF;
+    WITH input AS MATERIALIZED (
+        SELECT i.app_pk, i.n::integer, e.takers, e.off
+        FROM unnest(app_pks) WITH ORDINALITY i (app_pk, n),
+        LATERAL (
+            SELECT array_agg(pk) FILTER (WHERE CASE
+                    WHEN test_endpoint IS NOT NULL THEN pk = test_endpoint
+                    WHEN status <> 'active' THEN false
+                    WHEN event_types = '{*}' THEN true
+                    ELSE event_types && (SELECT doorstep.patterns_for(types[i.n])) END) AS takers,
+                array_agg(pk) FILTER (WHERE status <> 'active' AND test_endpoint IS NULL) AS off
+            FROM doorstep.endpoints
+            WHERE app_pk = i.app_pk AND environment = environments[i.n] AND deleted_at IS NULL) e
+        WHERE i.app_pk IS NOT NULL
+    ), stored AS (
+        INSERT INTO doorstep.events (id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data)
+        SELECT ids[n], app_pk, first_seq + n - 1, takers IS NULL, environments[n], types[n], string_to_array(tag_lists[n], E'\n'), off,
+            doorstep.idempotency_digest(app_pk, environments[n], keys[n]), datas[n]
+        FROM input
+        ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
+        RETURNING true
+    )
+    SELECT array_agg(d.n), array_agg(d.target), (SELECT count(*) FROM stored) = cardinality(array_remove(app_pks, NULL))
+    INTO ns, targets, complete
+    FROM (SELECT n, unnest(takers) AS target FROM input) d;
+
+    IF NOT complete AND numbered THEN
+        RAISE unique_violation USING MESSAGE = 'an idempotency key was taken meanwhile';
+    ELSIF NOT complete THEN
+        ns := NULL;
+        targets := NULL;
+        RETURN;
+    END IF;
+    IF array_remove(tag_lists, NULL) <> '{}' THEN
+        INSERT INTO doorstep.event_tags (event_id, app_pk, tag)
+        SELECT id, app_pk, string_to_table(tags, E'\n') FROM unnest(ids, app_pks, tag_lists) t (id, app_pk, tags) WHERE app_pk IS NOT NULL;
+    END IF;
+    IF offer.room > 0 AND ns IS NOT NULL THEN
+        lease_ends := doorstep.choose_inline(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
+    END IF;
+    INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until)
+    SELECT ids[n], target, stored_at, octet_length(datas[n]), CASE WHEN lease_end IS NOT NULL THEN offer.lease END, lease_end
+    FROM unnest(ns, targets, lease_ends) d (n, target, lease_end);
+END $$;

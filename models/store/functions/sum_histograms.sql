@@ -1,0 +1,1 @@
+CREATE OR REPLACE AGGREGATE doorstep.sum_histograms(bigint[]) (SFUNC = doorstep.add_histograms, STYPE = bigint[]);

@@ -1,0 +1,38 @@
+-- Leases those of the deliveries that are due and free, and returns what their attempts need.
+-- An urgent one, a probe or a send-again, passes the outage hold.
+CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
+RETURNS TABLE (n integer, attempts integer, cycle integer, app_id text, environment text, type text, data bytea, route doorstep.routes)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+SET enable_hashjoin = off SET enable_mergejoin = off
+AS $$
+#variable_conflict use_column
+DECLARE
+    asked_at timestamptz := clock_timestamp();
+BEGIN
+    RETURN QUERY
+    WITH free AS MATERIALIZED (
+        SELECT w.n, b.tid, e.app_id, e.timeout_seconds,
+            CASE WHEN NOT (w.urgent AND b.due_at > asked_at - interval '1 s') THEN doorstep.wait_reason(e.endpoint, b.due_at) END AS reason
+        FROM unnest(event_ids, endpoint_pks, urgents) WITH ORDINALITY w (event_id, endpoint_pk, urgent, n),
+        LATERAL (
+            SELECT e AS endpoint, (SELECT id FROM doorstep.apps WHERE pk = e.app_pk) AS app_id,
+                coalesce(o.timeout_seconds, default_timeout) AS timeout_seconds
+            FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
+            WHERE e.pk = w.endpoint_pk AND e.deleted_at IS NULL AND e.status = 'active' AND NOT o.paused
+              AND (e.probe_at IS NULL OR w.urgent) OFFSET 0) e,
+        LATERAL (
+            SELECT ctid AS tid, due_at FROM doorstep.backlog
+            WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk AND greatest(due_at, lease_until) <= asked_at
+            FOR UPDATE SKIP LOCKED) b
+    ), leased AS (
+        UPDATE doorstep.backlog b
+        SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds), wait_reason = f.reason
+        FROM free f WHERE b.ctid = f.tid
+        RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle
+    )
+    SELECT l.n::integer, l.attempts, l.cycle, l.app_id COLLATE "default", v.environment COLLATE "default", v.type COLLATE "default", v.data,
+        (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = l.endpoint_pk)
+    FROM leased l, LATERAL (SELECT environment, type, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
+END $$;

@@ -1,0 +1,14 @@
+-- What an attempt needs to know about its endpoint.
+CREATE OR REPLACE VIEW doorstep.routes AS
+    SELECT e.pk AS endpoint_pk, e.id AS endpoint_id, e.app_pk, e.org_pk, o.id AS org_id, e.url,
+        e.sealed_password, e.sealed_headers, e.sealed_secret,
+        CASE WHEN e.previous_secret_until > now() THEN e.sealed_previous_secret END AS sealed_previous_secret,
+        e.failing_since IS NOT NULL AS failing,
+        (SELECT true FROM doorstep.endpoints p
+         WHERE p.org_pk = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL
+           AND p.status = 'active' AND p.failing_since IS NULL LIMIT 1) IS NOT NULL AS has_healthy_peer,
+        o.retry_preset, o.retry_delays, o.timeout_seconds, o.per_minute, o.max_in_flight
+    FROM doorstep.endpoints e
+    CROSS JOIN LATERAL (
+        SELECT id, retry_preset, retry_delays, timeout_seconds, per_minute, max_in_flight
+        FROM doorstep.orgs WHERE pk = e.org_pk OFFSET 0) o;
