@@ -38,6 +38,23 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot write to Redis. Events are stored and attempts wait."
 
+      - alert: DoorstepCannotRecord
+        expr: doorstep_recording_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Postgres takes no results from {{ $labels.instance }}, so attempts wait. Its disk may be full."
+
+      # The latest run in any process failed. A chore that has had nothing to do for two hours is forgiven.
+      - alert: DoorstepChoreFailing
+        expr: >-
+          max by (chore) (doorstep_chore_last_run_timestamp_seconds{outcome="failed"} > time() - 7200)
+          > max by (chore) (doorstep_chore_last_run_timestamp_seconds{outcome="succeeded"})
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "The background task {{ $labels.chore }} keeps failing."
+
       - alert: DoorstepCannotDecrypt
         expr: sum by (instance) (rate(doorstep_attempts_total{outcome="fault"}[2m])) > 0
         for: 1m

@@ -79,3 +79,22 @@ tests:
           - {labels: '{alertname="DoorstepRequestsFailing"}', value: 1}
           - {labels: '{alertname="DoorstepPoolExhausted", instance="d"}', value: 1}
           - {labels: '{alertname="DoorstepProcessDown", instance="e"}', value: 1}
+
+  - name: retention fails on every run, purging failed once, and a disk is full
+    interval: 1m
+    input_series:
+      - {series: 'up{job="doorstep", instance="a"}', values: 1x40}
+      - {series: 'doorstep_recording_up{instance="a"}', values: 1x30 0x9}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="a", chore="retention", outcome="succeeded"}', values: 1x40}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="a", chore="retention", outcome="failed"}', values: 0x4 300x35}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="b", chore="retention", outcome="failed"}', values: 0x19 1200x20}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="a", chore="purge", outcome="failed"}', values: 0x4 300x35}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="a", chore="purge", outcome="succeeded"}', values: 0x40}
+      - {series: 'doorstep_chore_last_run_timestamp_seconds{instance="b", chore="purge", outcome="succeeded"}', values: 0x5 360x34}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 20m, exp_samples: []}
+      - expr: count by (alertname, chore) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="DoorstepChoreFailing", chore="retention"}', value: 1}
+          - {labels: '{alertname="DoorstepCannotRecord"}', value: 1}

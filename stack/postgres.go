@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +20,7 @@ type PostgresOptions struct {
 	Port     int               // 0 takes a free one
 	BinDir   string            // holds initdb and postgres; found or downloaded unless given
 	Settings map[string]string // as in postgresql.conf
+	Wrapper  []string          // a command that executes the server, which is given as its further arguments
 }
 
 // Postgres is a running server.
@@ -26,6 +28,7 @@ type Postgres struct {
 	*Process
 	port     int
 	password string
+	binDir   string
 }
 
 // StartPostgres returns once the server accepts connections, with the data that an earlier run left in
@@ -70,14 +73,15 @@ func startPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 	for name, value := range opts.Settings {
 		args = append(args, "-c", name+"="+value)
 	}
-	process, err := c.start(ctx, filepath.Join(binDir, "postgres"), args, logPath)
+	command := slices.Concat(opts.Wrapper, []string{filepath.Join(binDir, "postgres")}, args)
+	process, err := c.start(ctx, command[0], command[1:], logPath)
 	if err != nil {
 		return nil, err
 	}
 	if err := process.Await(ctx, func() bool { return c.servedBy(process.PID()) }); err != nil {
 		return nil, err
 	}
-	return &Postgres{Process: process, port: port, password: strings.TrimSpace(string(password))}, nil
+	return &Postgres{Process: process, port: port, password: strings.TrimSpace(string(password)), binDir: binDir}, nil
 }
 
 // URL returns the superuser's address of a database, as DATABASE_URL takes it.
@@ -94,6 +98,9 @@ func (p *Postgres) URL(database string) string {
 
 // Port returns the port on which the server listens.
 func (p *Postgres) Port() int { return p.port }
+
+// BinDir returns the directory of the server's programs, such as pg_dump.
+func (p *Postgres) BinDir() string { return p.binDir }
 
 // Crash stops the server without a checkpoint, so that the next start recovers from the write-ahead log.
 func (p *Postgres) Crash() error { return p.end(syscall.SIGQUIT) }

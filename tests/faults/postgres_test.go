@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"doorstep/stack"
 	h "doorstep/tests/harness"
 )
 
@@ -26,16 +27,15 @@ func (tr *trial) endureWithoutPostgres() {
 
 func TestPostgresCrashed(t *testing.T) {
 	tr := newTrial(t)
-	dir := h.TempDir(t)
-	postgres := startPostgres(t, dir, freePort(t))
-	tr.databaseURL = postgres.URL("postgres")
-	tr.Env["DATABASE_URL"] = tr.databaseURL
+	options := stack.PostgresOptions{Dir: h.TempDir(t), Port: freePort(t)}
+	postgres := h.StartPostgres(t, options)
+	tr.use(postgres.URL("postgres"))
 	tr.start(1)
 	tr.repeat(func() {
 		require.NoError(t, postgres.Crash())
 		tr.endureWithoutPostgres()
 		tr.busy.app.Get("/webhook/deliveries").Problem(http.StatusServiceUnavailable)
-		postgres = startPostgres(t, dir, postgres.Port())
+		postgres = h.StartPostgres(t, options)
 	})
 	tr.finish("Postgres: crashed and restarted")
 }

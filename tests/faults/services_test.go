@@ -50,14 +50,6 @@ func startRedis(t *testing.T, port int, args ...string) *stack.Redis {
 	return server
 }
 
-func startPostgres(t *testing.T, dir string, port int) *stack.Postgres {
-	t.Helper()
-	server, err := stack.StartPostgres(t.Context(), stack.PostgresOptions{Dir: dir, Port: port})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, server.Stop()) })
-	return server
-}
-
 // startDaemon runs a program whose first argument is a file with these settings, and waits until it listens.
 func startDaemon(t *testing.T, port int, settings, program string, args ...string) *stack.Process {
 	t.Helper()

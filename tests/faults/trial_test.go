@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"context"
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
@@ -9,9 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"doorstep/stack"
 	h "doorstep/tests/harness"
@@ -61,6 +58,12 @@ func newTrial(t *testing.T) *trial {
 	tr.redis = startRedis(t, freePort(t))
 	tr.Env["REDIS_URL"] = tr.redis.URL()
 	return tr
+}
+
+// use puts another database in place of the trial's own.
+func (tr *trial) use(databaseURL string) {
+	tr.databaseURL = databaseURL
+	tr.Env["DATABASE_URL"] = databaseURL
 }
 
 // start starts all the processes at once, on the empty database, and then the load.
@@ -161,13 +164,9 @@ func (tr *trial) awaitSettled(c *customer) {
 }
 
 // count counts the rows of one of Doorstep's tables, which a condition can follow.
-func (tr *trial) count(rows string) (n int) {
+func (tr *trial) count(rows string) int {
 	tr.t.Helper()
-	conn, err := pgx.Connect(tr.t.Context(), tr.databaseURL)
-	require.NoError(tr.t, err)
-	defer conn.Close(context.Background())
-	require.NoError(tr.t, conn.QueryRow(tr.t.Context(), "SELECT count(*) FROM doorstep."+rows).Scan(&n))
-	return n
+	return h.Query[int](tr.t, tr.databaseURL, "SELECT count(*) FROM doorstep."+rows)
 }
 
 // activeWorker returns the place of the worker that has the most attempts running, once some are the busy customer's.

@@ -77,19 +77,12 @@ func Shared(t testing.TB) *Server {
 
 func newDeployment(t testing.TB, owner *cleanups, env ...Env) *Deployment {
 	t.Helper()
-	database := NewID("doorstep")
-	admin, err := pgx.Connect(t.Context(), suite.postgres.URL("postgres"))
-	require.NoError(t, err)
-	_, err = admin.Exec(t.Context(), "CREATE DATABASE "+database)
-	require.NoError(t, err)
-	require.NoError(t, admin.Close(t.Context()))
-
 	queues, err := stack.StartRedis(context.Background(), stack.RedisOptions{Dir: TempDir(t), Port: freePort()})
 	require.NoError(t, err)
 	owner.add(queues.Stop)
 
 	return &Deployment{t: t, owner: owner, Env: Env{
-		"DATABASE_URL":            suite.postgres.URL(database),
+		"DATABASE_URL":            NewDatabase(t, ""),
 		"REDIS_URL":               queues.URL(),
 		"DOORSTEP_ADMIN_KEY":      AdminKey,
 		"DOORSTEP_ENCRYPTION_KEY": NewEncryptionKey(),
