@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	boardKey     = "doorstep:due"
-	boardChannel = "doorstep:due"
-	ownerPrefix  = "doorstep:lane:"
+	boardKey     = "doorstep:board:due"
+	boardChannel = "doorstep:board:due"
+	ownerPrefix  = "doorstep:board:owner:"
+	inboxPrefix  = "doorstep:board:inbox:"
 	// OwnerLife is how long a worker keeps an organisation without renewing its claim.
 	OwnerLife = 6 * time.Second
 )
@@ -40,8 +41,8 @@ return 0`)
 // It takes what is due, and passes what belongs to another worker to that worker's inbox.
 var claimScript = redis.NewScript(luaNow + `
 local me, life = ARGV[1], ARGV[2]
-local orgs = redis.call('SMEMBERS', 'doorstep:inbox:' .. me)
-if #orgs > 0 then redis.call('DEL', 'doorstep:inbox:' .. me) end
+local orgs = redis.call('SMEMBERS', '` + inboxPrefix + `' .. me)
+if #orgs > 0 then redis.call('DEL', '` + inboxPrefix + `' .. me) end
 for _, org in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[3])) do
 	redis.call('ZREM', KEYS[1], org)
 	orgs[#orgs + 1] = org
@@ -50,8 +51,8 @@ local mine, passed = {}, false
 for _, org in ipairs(orgs) do
 	local owner = redis.call('GET', '` + ownerPrefix + `' .. org)
 	if owner and owner ~= me then
-		passed = redis.call('SADD', 'doorstep:inbox:' .. owner, org) == 1 or passed
-		redis.call('PEXPIRE', 'doorstep:inbox:' .. owner, life)
+		passed = redis.call('SADD', '` + inboxPrefix + `' .. owner, org) == 1 or passed
+		redis.call('PEXPIRE', '` + inboxPrefix + `' .. owner, life)
 	else
 		redis.call('SET', '` + ownerPrefix + `' .. org, me, 'PX', life)
 		mine[#mine + 1] = org
