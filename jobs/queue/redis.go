@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,7 +20,6 @@ import (
 const (
 	poolSize     = 32
 	replyTimeout = 2 * time.Second
-	checkEvery   = 500 * time.Millisecond
 )
 
 // Outages are logged once, by Monitor, and not by the driver for each call.
@@ -30,9 +28,10 @@ func init() { logging.Disable() }
 // Redis is the shared client. Its scripts, which are all of asynq's frequent calls, share round trips.
 type Redis struct {
 	*redis.Client
-	log      *slog.Logger
-	up       atomic.Bool
-	pipeline batch.Group[command, redis.Cmder]
+	log          *slog.Logger
+	installation func() string
+	health       health
+	pipeline     batch.Group[command, redis.Cmder]
 }
 
 // A command adds itself to a pipeline.
@@ -50,15 +49,20 @@ func ParseURL(url string) (a Address, err error) {
 		if a.sentinels, err = redis.ParseFailoverURL(scheme + "://" + rest); err != nil || a.sentinels.MasterName == "" {
 			return a, errors.New("must be redis+sentinel://host:26379/0?master_name=NAME&addr=other:26379 to use Sentinel")
 		}
+		if a.sentinels.TLSConfig != nil {
+			// go-redis names the first sentinel here. With no name, each node is verified against the one dialled.
+			a.sentinels.TLSConfig.ServerName = ""
+		}
 	} else if a.server, err = redis.ParseURL(url); err != nil {
 		return a, errors.New("must be a Redis URL, such as redis://:password@host:6379/0, with special characters percent-encoded")
 	}
 	return a, nil
 }
 
-// Open makes a client, which connects when it is first used.
-func Open(address Address, log *slog.Logger) *Redis {
-	r := &Redis{log: log}
+// Open makes a client, which connects when it is first used. installation returns the id of the
+// installation's database, or "" if that is not known. It must not block, and its answer may change.
+func Open(address Address, installation func() string, log *slog.Logger) *Redis {
+	r := &Redis{log: log, installation: installation}
 	r.pipeline.Run, r.pipeline.Limit = r.runPipeline, 1000
 	// Nothing is retried by the driver: a script that ran twice would count twice.
 	if address.sentinels != nil {
@@ -73,32 +77,6 @@ func Open(address Address, log *slog.Logger) *Redis {
 		r.Client = redis.NewClient(&o)
 	}
 	return r
-}
-
-// Up reports whether Redis took a write when it was last tried.
-func (r *Redis) Up() bool { return r.up.Load() }
-
-// Check tries a write, since a Redis that is full or read-only still answers a ping.
-func (r *Redis) Check(ctx context.Context) error {
-	err := r.Set(ctx, "doorstep:alive", 1, time.Minute).Err()
-	if was := r.up.Swap(err == nil); was && err != nil && ctx.Err() == nil {
-		r.log.Error("Redis is unavailable; events are stored and attempts wait", "error", err)
-	} else if !was && err == nil {
-		r.log.Info("Redis is available")
-	}
-	return err
-}
-
-// Monitor keeps Up current until ctx ends.
-func (r *Redis) Monitor(ctx context.Context) {
-	for ticks := time.Tick(checkEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			_ = r.Check(ctx) // it logs a change
-		}
-	}
 }
 
 // EvalSha runs a script in the next shared pipeline.

@@ -131,9 +131,13 @@ func (c *serverClient) dequeue(ctx context.Context, sha string, keys []string, a
 	}
 }
 
-// Subscribe gives a closed subscription. asynq wants it only to cancel running tasks, and an attempt always runs to its end.
 func (c *serverClient) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
-	closed := c.Redis.Subscribe(ctx)
+	return c.closedSubscription(ctx)
+}
+
+// closedSubscription is what asynq gets. It subscribes only to cancel running tasks, and here each runs to its end.
+func (r *Redis) closedSubscription(ctx context.Context) *redis.PubSub {
+	closed := r.Subscribe(ctx)
 	_ = closed.Close() // it has no connection yet
 	return closed
 }
@@ -154,6 +158,10 @@ func (c patientClient) EvalSha(ctx context.Context, sha string, keys []string, a
 		}
 	}
 	return redis.NewCmdResult(nil, redis.Nil)
+}
+
+func (c patientClient) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
+	return c.closedSubscription(ctx)
 }
 
 func isDequeue(keys []string) bool {
