@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gofiber/fiber/v2"
-	"github.com/redis/go-redis/v9"
 
 	"doorstep/handlers"
 	"doorstep/internal/bell"
@@ -48,7 +47,8 @@ type Server struct {
 
 // Start migrates the schema and starts serving. Wait must follow.
 func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Server, err error) {
-	s = &Server{cfg: cfg, log: log, redis: queue.Open(cfg.Redis, log), failed: make(chan error, 2), workers: newLoops(), supporters: newLoops()}
+	s = &Server{cfg: cfg, log: log, failed: make(chan error, 2), workers: newLoops(), supporters: newLoops()}
+	s.redis = queue.Open(cfg.Redis, func() string { return s.store.Installation() }, log)
 	if err := s.connect(ctx); err != nil {
 		s.disconnect()
 		return nil, err
@@ -78,10 +78,17 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if s.store, err = openStore(ctx, s.cfg); err != nil {
 		return err
 	}
-	if err := s.redis.Check(ctx); redis.IsAuthError(err) || redis.IsPermissionError(err) {
+	for _, finding := range s.redis.Inspect(ctx) {
+		if finding.Severity == models.Fatal {
+			return fmt.Errorf("REDIS_URL: %s", finding)
+		}
+		if finding.Severity != models.Fine {
+			s.log.Warn(finding.String())
+		}
+	}
+	// Another installation may have started at the same moment. Check logs any other error.
+	if err := s.redis.Check(ctx); errors.Is(err, queue.ErrClaimed) {
 		return fmt.Errorf("REDIS_URL: %w", err)
-	} else if err != nil {
-		s.log.Error("Redis at REDIS_URL is unavailable; events are stored and attempts wait", "error", err)
 	}
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.Listen); err != nil {
 		return fmt.Errorf("DOORSTEP_LISTEN: %w", err)
