@@ -67,7 +67,8 @@ func connectionProblem(err error) models.Finding {
 	case redis.IsPermissionError(err):
 		advice = "grant the user that command with ACL SETUSER"
 	case strings.Contains(err.Error(), "DB index is out of range"):
-		advice = "use a lower database number in REDIS_URL, or raise the setting databases in Redis"
+		advice = "use a lower database number in REDIS_URL, or raise the setting databases; " +
+			"if this is Redis Cluster, " + clusterAdvice
 	case strings.Contains(err.Error(), "not allowed in cluster mode"):
 		advice = "Doorstep does not run on Redis Cluster: " + clusterAdvice
 	case unverified:
