@@ -45,6 +45,7 @@ func (s *Server) inspectTheRest(ctx context.Context) {
 		findings = append(findings, checkEncryptionKey(ctx, conn, s.cfg.Rules.Keyring))
 		_ = conn.Close(ctx) // it was only read from
 	}
+	findings = append(findings, s.cfg.Mailer.Inspect(ctx)...)
 	if ctx.Err() == nil {
 		logFindings(s.log, findings)
 	}

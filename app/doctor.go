@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"doorstep/jobs/queue"
 	"doorstep/models"
 	"doorstep/models/store"
 	"doorstep/models/store/migrate"
@@ -52,8 +54,10 @@ and says what to do about each problem. It exits with 1 for a failure, or for wh
 
 // examine makes every check that a start makes.
 func examine(ctx context.Context, cfg Config) []models.Finding {
-	findings, _ := examineDatabase(ctx, cfg)
-	return append(findings, checkDescriptors())
+	database, state := examineDatabase(ctx, cfg)
+	redis := queue.Open(cfg.Redis, func() string { return state.ID }, slog.New(slog.DiscardHandler))
+	defer redis.Close()
+	return slices.Concat(database, redis.Inspect(ctx), cfg.Mailer.Inspect(ctx), []models.Finding{checkDescriptors()})
 }
 
 func examineDatabase(ctx context.Context, cfg Config) (findings []models.Finding, state migrate.State) {

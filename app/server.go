@@ -74,14 +74,11 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if s.store, err = openStore(ctx, s.cfg, s.log); err != nil {
 		return err
 	}
-	for _, finding := range s.redis.Inspect(ctx) {
-		if finding.Severity == models.Fatal {
-			return fmt.Errorf("REDIS_URL: %s", finding)
-		}
-		if finding.Severity != models.Fine {
-			s.log.Warn(finding.String())
-		}
+	findings := s.redis.Inspect(ctx)
+	if err := refusal(findings); err != nil {
+		return fmt.Errorf("REDIS_URL: %w", err)
 	}
+	logFindings(s.log, findings)
 	// Another installation may have started at the same moment. Check logs any other error.
 	if err := s.redis.Check(ctx); errors.Is(err, queue.ErrClaimed) {
 		return fmt.Errorf("REDIS_URL: %w", err)

@@ -104,7 +104,7 @@ func (s *smtpSession) deliver(message *mail.Msg) error {
 func (m *Mailer) Inspect(ctx context.Context) []models.Finding {
 	const check = "Mail"
 	if m == nil {
-		return []models.Finding{models.Passed(check,
+		return []models.Finding{models.Found(check,
 			"not set up; to mail notifications to organisations' admins, set DOORSTEP_SMTP_URL and DOORSTEP_MAIL_FROM")}
 	}
 	session, err := m.open(ctx, inspectTimeout)
@@ -116,7 +116,7 @@ func (m *Mailer) Inspect(ctx context.Context) []models.Finding {
 	if m.login != nil {
 		login = "the login was accepted"
 	}
-	return []models.Finding{models.Passed(check, "connected to %s %s; %s", m.address(), session.protection, login)}
+	return []models.Finding{models.Found(check, "connected to %s %s; %s", m.address(), session.protection, login)}
 }
 
 func mailAdvice(err error) string {

@@ -38,7 +38,7 @@ func (r *Redis) Inspect(ctx context.Context) []models.Finding {
 	if err != nil {
 		return []models.Finding{connectionProblem(err)}
 	}
-	findings := []models.Finding{models.Passed(connectionCheck, "connected to database %d", r.Options().DB)}
+	findings := []models.Finding{models.Found(connectionCheck, "connected to database %d", r.Options().DB)}
 	version := inspectVersion(hello.Val())
 	if findings = append(findings, version); version.Severity == models.Fatal {
 		return findings
@@ -101,7 +101,7 @@ func inspectVersion(hello map[string]any) models.Finding {
 	if major < oldestVersion {
 		return problem(versionCheck, models.Warning, server+" is older than any that Doorstep is tested on", upgrade)
 	}
-	return models.Passed(versionCheck, "%s", server)
+	return models.Found(versionCheck, "%s", server)
 }
 
 func (r *Redis) inspectRights(ctx context.Context) models.Finding {
@@ -111,7 +111,7 @@ func (r *Redis) inspectRights(ctx context.Context) models.Finding {
 	} else if err != nil {
 		return problem(rightsCheck, models.Failure, err.Error(), "see the log of Redis")
 	}
-	return models.Passed(rightsCheck, "no command, key or channel that Doorstep needs is denied")
+	return models.Found(rightsCheck, "no command, key or channel that Doorstep needs is denied")
 }
 
 func (r *Redis) inspectWrites(ctx context.Context) models.Finding {
@@ -120,7 +120,7 @@ func (r *Redis) inspectWrites(ctx context.Context) models.Finding {
 	advice := "see the log of Redis"
 	switch {
 	case err == nil:
-		return models.Passed(writesCheck, "Redis takes writes")
+		return models.Found(writesCheck, "Redis takes writes")
 	case redis.IsReadOnlyError(err):
 		advice = "point REDIS_URL at the primary, or at the sentinels"
 	case redis.IsOOMError(err):
@@ -138,11 +138,11 @@ func (r *Redis) inspectEviction(ctx context.Context) models.Finding {
 	}
 	switch policy := info.Item("Memory", "maxmemory_policy"); {
 	case policy == "":
-		return models.Passed(evictionCheck, "the server reports no eviction policy")
+		return models.Found(evictionCheck, "the server reports no eviction policy")
 	case policy == "noeviction":
-		return models.Passed(evictionCheck, "maxmemory-policy is noeviction")
+		return models.Found(evictionCheck, "maxmemory-policy is noeviction")
 	case info.Item("Memory", "maxmemory") == "0":
-		return models.Passed(evictionCheck, "maxmemory-policy is %s, but no maxmemory is set", policy)
+		return models.Found(evictionCheck, "maxmemory-policy is %s, but no maxmemory is set", policy)
 	default:
 		return problem(evictionCheck, models.Warning,
 			"maxmemory-policy is "+policy+", so a full Redis may drop the ceilings' counters",
@@ -165,5 +165,5 @@ func (r *Redis) inspectClaim(ctx context.Context) models.Finding {
 	if claimed {
 		return problem(claimCheck, models.Fatal, claimedDetail, claimedAdvice)
 	}
-	return models.Passed(claimCheck, "no other installation is using it")
+	return models.Found(claimCheck, "no other installation is using it")
 }

@@ -50,8 +50,7 @@ func ParseURL(url string) (a Address, err error) {
 			return a, errors.New("must be redis+sentinel://host:26379/0?master_name=NAME&addr=other:26379 to use Sentinel")
 		}
 		if a.sentinels.TLSConfig != nil {
-			// go-redis names the first sentinel here. With no name, each node is verified against the one dialled.
-			a.sentinels.TLSConfig.ServerName = ""
+			a.sentinels.Dialer = dialNode(a.sentinels.TLSConfig)
 		}
 	} else if a.server, err = redis.ParseURL(url); err != nil {
 		return a, errors.New("must be a Redis URL, such as redis://:password@host:6379/0, with special characters percent-encoded")

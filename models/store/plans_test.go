@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,11 +29,13 @@ const skewedStore = `
 	INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size) SELECT id, owner, now(), 1 FROM made WHERE status = 'pending';
 	INSERT INTO doorstep.log (event_id, endpoint_pk, at, outcome) SELECT id, owner, now(), status FROM made WHERE status <> 'pending'`
 
-// rowsRead returns how many rows and index entries the general pool's one connection has read.
+// rowsRead returns how many rows and index entries the pools, of one connection each, have read.
 func rowsRead(t *testing.T, s *Store) (rows int) {
 	t.Helper()
-	_, err := s.pools.General.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
-	require.NoError(t, err)
+	for _, pool := range []*pgxpool.Pool{s.pools.Delivery, s.pools.General} {
+		_, err := pool.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
+		require.NoError(t, err)
+	}
 	require.NoError(t, s.pools.General.QueryRow(t.Context(),
 		"SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)").Scan(&rows))
 	return rows

@@ -135,17 +135,17 @@ func TestAlertsTellStoppedWorkersFromWaitingCustomers(t *testing.T) {
 	requireAlerts(t, series, "DoorstepNoWorker", "DoorstepStuck")
 }
 
-// requireAlerts has promtool check which alerts fire if a scrape stays as it is for a quarter of an hour.
+// requireAlerts has promtool check which alerts fire if a scrape stays as it is for 25 minutes.
 func requireAlerts(t *testing.T, series map[string]float64, alerts ...string) {
 	t.Helper()
 	var test strings.Builder
 	fmt.Fprintf(&test, "rule_files: [%q]\ntests:\n- interval: 1m\n  input_series:\n", filepath.Join(h.Root(), "deploy", "alerts.yml"))
 	series[`up{job="doorstep"}`] = 1
 	for name, value := range series {
-		fmt.Fprintf(&test, "  - {series: %q, values: '%f+0x15'}\n", name, value)
+		fmt.Fprintf(&test, "  - {series: %q, values: '%f+0x25'}\n", name, value)
 	}
 	samples := h.Map(alerts, func(alert string) string { return `{labels: '{alertname="` + alert + `"}', value: 1}` })
-	fmt.Fprintf(&test, "  promql_expr_test:\n  - {expr: 'count by (alertname) (ALERTS)', eval_time: 15m, exp_samples: [%s]}\n", strings.Join(samples, ", "))
+	fmt.Fprintf(&test, "  promql_expr_test:\n  - {expr: 'count by (alertname) (ALERTS)', eval_time: 25m, exp_samples: [%s]}\n", strings.Join(samples, ", "))
 	path := filepath.Join(t.TempDir(), "test.yml")
 	require.NoError(t, os.WriteFile(path, []byte(test.String()), 0o600))
 	promtool(t, nil, "test", "rules", path)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -91,4 +92,66 @@ func TestPgBouncerRestarted(t *testing.T) {
 		pooler, _ = startPgBouncer(t, port, tr.databaseURL)
 	})
 	tr.finish("Postgres: behind PgBouncer, which restarts")
+}
+
+func TestUnusualDefaultsBehindPgBouncer(t *testing.T) {
+	tr := newTrial(t)
+	h.SetDefaults(t, tr.databaseURL, h.UnusualDefaults...)
+	_, pooledURL := startPgBouncer(t, freePort(t), tr.databaseURL)
+	server := tr.Start(h.All, h.Env{"DATABASE_URL": pooledURL})
+	server.TryAwkwardValues(tr.databaseURL)
+	assert.NotContains(t, server.Output(), `"level":"ERROR"`)
+
+	// Other clients of the pool get the database's defaults, not Doorstep's.
+	for range 8 {
+		assert.Equal(t, "serializable escape", h.Query[string](t, pooledURL+"&default_query_exec_mode=simple_protocol",
+			"SELECT current_setting('default_transaction_isolation') || ' ' || current_setting('bytea_output')"))
+	}
+}
+
+func TestPostgresPublishesEveryTable(t *testing.T) {
+	tr := newTrial(t)
+	tr.use(h.StartPostgres(t, stack.PostgresOptions{Settings: map[string]string{"wal_level": "logical"}}).URL("postgres"))
+	tr.Env["DOORSTEP_HEALTH_INTERVAL"] = "1s"
+	tr.start(1)
+	tr.repeat(func() {
+		h.Exec(t, tr.databaseURL, "DROP PUBLICATION IF EXISTS p; CREATE PUBLICATION p FOR ALL TABLES")
+		// Postgres refuses these at once on a table with no replica identity, whatever rows it has.
+		h.Exec(t, tr.databaseURL, h.Query[string](t, tr.databaseURL, `
+			SELECT string_agg(format('DELETE FROM doorstep.%I WHERE false', tablename), '; ') FROM pg_tables WHERE schemaname = 'doorstep'`))
+		app := tr.api.NewApp()
+		app.AddEndpoint(h.NewReceiver(t).URL)
+		ids := app.PublishMany(2, "invoice.paid")
+		app.WaitSettled()
+		app.Delete("/events/" + ids[0]).Expect(http.StatusNoContent)
+		tr.api.Delete("/v1/orgs/" + app.OrgID).Expect(http.StatusNoContent)
+		h.Eventually(t, "the purge", func() bool { return tr.count("orgs WHERE deleted_at IS NOT NULL") == 0 })
+	})
+	tr.finish("Postgres: a publication of all tables")
+	for _, server := range append(tr.workers, tr.api) {
+		assert.NotContains(t, server.Output(), `"level":"ERROR"`)
+	}
+}
+
+func TestAChoreThatKeepsFailingSetsOffAnAlert(t *testing.T) {
+	t.Parallel()
+	server := h.Serve(t, h.Env{"DOORSTEP_HEALTH_INTERVAL": "1s"})
+	url := server.Deployment.Env["DATABASE_URL"]
+	var series map[string]float64
+	await := func(later, earlier string) {
+		const lastRun = `doorstep_chore_last_run_timestamp_seconds{chore="retention",outcome="%s"}`
+		h.Eventually(t, "retention to have "+later, func() bool {
+			series = scrape(t, server.Client)
+			return series[fmt.Sprintf(lastRun, later)] > series[fmt.Sprintf(lastRun, earlier)]
+		})
+	}
+	h.Exec(t, url, `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not today'; END $$;
+		CREATE TRIGGER refuse BEFORE DELETE ON doorstep.notifications EXECUTE FUNCTION refuse()`)
+	await("failed", "succeeded")
+	requireAlerts(t, series, "DoorstepChoreFailing")
+	server.WaitOutput(`"task":"retention".*not today`)
+
+	h.Exec(t, url, "DROP FUNCTION refuse CASCADE")
+	await("succeeded", "failed")
+	requireAlerts(t, series)
 }

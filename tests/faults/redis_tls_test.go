@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,6 +56,10 @@ sentinel monitor misnamed %s %d 1
 	misled := deployment.Start(h.API, through("watchword", "misnamed"))
 	awaitRedis(t, misled, "down")
 	misled.WaitOutput("certificate is valid for " + primaryHost + ", not " + misnamedHost)
+
+	// The first sentinel's name is good for any node, as where all share one certificate.
+	shared := strings.Replace(through("watchword", "misnamed")["REDIS_URL"], downHost, primaryHost, 1)
+	awaitRedis(t, deployment.Start(h.API, h.Env{"REDIS_URL": shared}), "ok")
 
 	assert.Contains(t, refusedStart(t, deployment.Env.With(through("wrong", "main"))), "correct the user and password")
 	direct := h.Env{"REDIS_URL": fmt.Sprintf("rediss://:watchword@%s:%d", sentinelHost, sentinelPort)}

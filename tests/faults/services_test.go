@@ -144,6 +144,14 @@ func (l *link) drop(directions ...string) {
 	}
 }
 
+// silence is drop in both directions, and also keeps either side from learning that the other has closed.
+func (l *link) silence() {
+	l.t.Helper()
+	l.drop(replies, requests)
+	_, err := l.proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "slow_close", "attributes": {"delay": 60000}}`))
+	require.NoError(l.t, err)
+}
+
 // mend ends a fault. The old connections do not come back.
 func (l *link) mend() {
 	l.cut()
