@@ -104,7 +104,7 @@ func TestUnusualDefaultsBehindPgBouncer(t *testing.T) {
 
 	// Other clients of the pool get the database's defaults, not Doorstep's.
 	for range 8 {
-		assert.Equal(t, "serializable escape", h.Query[string](t, pooledURL+"&default_query_exec_mode=simple_protocol",
+		assert.Equal(t, "serializable escape", h.Query[string](t, pooledURL+"&default_query_exec_mode=exec",
 			"SELECT current_setting('default_transaction_isolation') || ' ' || current_setting('bytea_output')"))
 	}
 }

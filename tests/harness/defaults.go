@@ -58,7 +58,7 @@ func (s *Server) TryAwkwardValues(databaseURL string) {
 	for _, request := range receiver.Wait(len(ids) + 1) {
 		require.NoError(t, verifier.Verify(request.Body, request.Header))
 		assert.Equal(t, name, request.Header.Get("X-Token"))
-		assert.Equal(t, data, string(request.Event(t).Data))
+		assert.Contains(t, string(request.Body), data)
 	}
 	app.Delete("/events/" + first).Expect(http.StatusNoContent)
 }

@@ -102,7 +102,7 @@ func TestUpgradeSurvivesAKillAtEveryStep(t *testing.T) {
 					pass()
 					return
 				}
-				assert.NoError(t, syscall.Kill(<-pid, syscall.SIGKILL))
+				assert.NoError(t, syscall.Kill(<-pid, syscall.SIGKILL)) //nolint:testifylint // This is not the test's goroutine.
 				if kills%2 == 1 {
 					pass()
 				}
