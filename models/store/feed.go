@@ -74,7 +74,9 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 
 // HasOutbox reports whether the app has events from SQL that are committed and may not be in its feed yet.
 func (s *Store) HasOutbox(ctx context.Context, app *models.App) (has bool, err error) {
-	err = s.db.NewRaw("SELECT EXISTS (SELECT FROM doorstep.outbox_heads(NULL) WHERE app_pk = ?)", app.PK).Scan(ctx, &has)
+	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
+		return tx.NewRaw("SELECT EXISTS (SELECT FROM doorstep.outbox_heads(NULL) WHERE app_pk = ?)", app.PK).Scan(ctx, &has)
+	})
 	return has, err
 }
 

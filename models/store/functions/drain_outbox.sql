@@ -32,7 +32,7 @@ BEGIN
                 ORDER BY event_id LIMIT piece / cardinality(served)) o))
         RETURNING event_id)
     SELECT coalesce(array_agg(event_id), '{}') INTO taken FROM gone;
-    PERFORM doorstep.number_events(served, taken);
+    PERFORM doorstep.number_events(taken);
     PERFORM doorstep.drop_orphans(taken);
 
     DELETE FROM doorstep.outbox_bookmark WHERE pk = (SELECT pk FROM doorstep.outbox_bookmark ORDER BY pk DESC LIMIT 1);

@@ -1,9 +1,9 @@
--- Gives events of these apps their places in the feed, in the order of their ids. The caller holds lock_feeds.
-CREATE OR REPLACE FUNCTION doorstep.number_events(app_pks bigint[], event_ids uuid[]) RETURNS void
+-- Gives events their places in the feed, in the order of their ids. The caller holds lock_feeds.
+CREATE OR REPLACE FUNCTION doorstep.number_events(event_ids uuid[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     in_order  uuid[] := ARRAY(SELECT unnest(event_ids) ORDER BY 1);
-    first_seq bigint := doorstep.next_seq(app_pks, in_order[cardinality(in_order)]);
+    first_seq bigint := doorstep.reserve_seqs(cardinality(in_order), in_order[cardinality(in_order)]);
 BEGIN
     FOR n IN 1 .. cardinality(in_order) LOOP
         UPDATE doorstep.events SET seq = first_seq + n - 1 WHERE id = in_order[n] AND seq IS NULL;

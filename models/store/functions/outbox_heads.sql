@@ -2,13 +2,9 @@
 -- the rows that came after the bookmark are looked at; with null the answer is complete.
 --
 -- Beside an old snapshot, such as pg_dump's, deleted rows stay in the indexes. The bookmark keeps
--- every reader of the outbox off them.
+-- every reader of the outbox off them. It is on the way of every publish, so it uses its caller's planner settings.
 CREATE OR REPLACE FUNCTION doorstep.outbox_heads(most integer) RETURNS TABLE (app_pk bigint, event_id uuid)
-LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
-SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
-SET enable_hashjoin = off SET enable_mergejoin = off
-AS $$
+LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
     bookmark record;

@@ -27,7 +27,7 @@ BEGIN
             WHERE app_pk = h.app_pk AND event_id >= h.event_id ORDER BY event_id LIMIT 100) o
         WHERE h.app_pk = ANY (app_pks));
     IF earlier <> '{}' THEN
-        PERFORM doorstep.number_events(app_pks, earlier);
+        PERFORM doorstep.number_events(earlier);
     END IF;
 
     IF array_position(app_pks, NULL) IS NOT NULL OR array_remove(keys, NULL) <> '{}' THEN

@@ -15,7 +15,7 @@ DECLARE
     first_seq bigint;
 BEGIN
     IF numbered THEN
-        first_seq := doorstep.next_seq(app_pks, ids[cardinality(ids)]);
+        first_seq := doorstep.reserve_seqs(cardinality(ids), ids[cardinality(ids)]);
     END IF;
     WITH input AS MATERIALIZED (
         SELECT i.app_pk, i.n::integer, e.takers, e.off

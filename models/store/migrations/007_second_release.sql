@@ -24,11 +24,8 @@ CREATE TABLE doorstep.outbox_bookmark (
 -- step: Index the outbox by transaction
 CREATE INDEX CONCURRENTLY outbox_by_transaction ON doorstep.outbox (written_by);
 
+-- step: Describe the feed's numbers
+COMMENT ON COLUMN doorstep.events.numbered_at IS 'Set only where seq is a plain count, as at schema 6, and not a time';
+
 -- step: Drop the functions that are no longer called
 DROP FUNCTION IF EXISTS doorstep.lease_deliveries, doorstep.survey;
-
--- after functions
-
--- step: Drop the counter of the Events API
-DROP SEQUENCE doorstep.event_seq;
-COMMENT ON COLUMN doorstep.events.numbered_at IS 'Set only where seq is from a counter, as at schema 6, and not a time';
