@@ -14,10 +14,11 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-const maxURLLength = 2048
-
-// Mask stands for a value that is stored encrypted. Sent back in a change, it keeps that value.
-const Mask = "********"
+const (
+	maxURLLength = 2048
+	// lookupTimeout outlasts two silent nameservers, to each of which a resolver gives 5 s by default.
+	lookupTimeout = 12 * time.Second
+)
 
 // The reasons for which the guard refuses a connection.
 var (

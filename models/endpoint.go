@@ -82,7 +82,7 @@ type EndpointChange struct {
 	URL         *string            `json:"url,omitempty" maxLength:"2048" doc:"Required on creation." example:"https://example.com/webhooks"`
 	Environment Environment        `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
 	EventTypes  *[]string          `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
-	Headers     *map[string]string `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored."`
+	Headers     *map[string]string `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
 	Description *string            `json:"description,omitempty" maxLength:"2000"`
 	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
 	Status      EndpointStatus     `json:"status,omitempty" enum:"active,disabled"`
@@ -137,6 +137,9 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 		e.FailingSince = nil
 	}
 	if target != nil {
+		if err := checkMove(e, *target, change); err != nil {
+			return err
+		}
 		if err := r.setTarget(e, *target); err != nil {
 			return err
 		}
