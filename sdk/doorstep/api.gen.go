@@ -212,7 +212,7 @@ type EndpointChange struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitzero"`
 
-	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored.
+	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
 	//
 	// Examples: {"Authorization":"Bearer …"}
 	Headers map[string]string `json:"headers,omitzero"`
@@ -455,7 +455,7 @@ type NewEndpoint struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
 
-	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored.
+	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
 	//
 	// Examples: {"Authorization":"Bearer …"}
 	Headers map[string]string `json:"headers,omitempty,omitzero"`

@@ -702,7 +702,7 @@ export interface components {
              */
             event_types?: string[];
             /**
-             * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored.
+             * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
              * @example {
              *       "Authorization": "Bearer …"
              *     }
@@ -968,7 +968,7 @@ export interface components {
              */
             event_types?: string[];
             /**
-             * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored.
+             * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
              * @example {
              *       "Authorization": "Bearer …"
              *     }
