@@ -26,17 +26,26 @@ var (
 	ErrPlainHTTP = errors.New("refused: plain HTTP is only for the networks in DOORSTEP_ALLOW_NETWORKS")
 )
 
-var publicAddresses = ssrf.New()
+var (
+	publicAddresses = ssrf.New()
+	// nat64 is where an IPv6-only network finds IPv4 hosts: a gateway connects to the address in the last 32 bits.
+	nat64 = ssrf.IPv6NAT64Prefix
+)
 
 // A Guard decides which addresses endpoints may reach.
 type Guard struct {
 	// Allowed are the networks that are exempt, and the only ones open to plain HTTP.
 	Allowed []netip.Prefix
+	// Resolver looks up host names. Nil is the system's.
+	Resolver *net.Resolver
 }
 
 // Check returns why a connection to the address is refused, or nil.
 func (g Guard) Check(address netip.Addr, plainHTTP bool) error {
 	address = address.Unmap().WithZone("")
+	if nat64.Contains(address) {
+		return g.checkNAT64(address, plainHTTP)
+	}
 	switch {
 	case slices.ContainsFunc(g.Allowed, func(network netip.Prefix) bool { return network.Contains(address) }):
 		return nil
@@ -46,6 +55,28 @@ func (g Guard) Check(address netip.Addr, plainHTTP bool) error {
 		return ErrPlainHTTP
 	}
 	return nil
+}
+
+// checkNAT64 judges an address by the IPv4 address inside. An allowed network exempts it only by naming a part of
+// the NAT64 range, since the whole range holds every private address.
+func (g Guard) checkNAT64(address netip.Addr, plainHTTP bool) error {
+	for _, network := range g.Allowed {
+		if network.Bits() > nat64.Bits() && network.Contains(address) {
+			return nil
+		}
+	}
+	return g.Check(netip.AddrFrom4([4]byte(address.AsSlice()[12:])), plainHTTP)
+}
+
+// Lookup returns a host's addresses, the preferred ones first. It does not check them.
+func (g Guard) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addresses, err := g.Resolver.LookupNetIP(ctx, "ip", host)
+	for i, address := range addresses {
+		addresses[i] = address.Unmap()
+	}
+	return addresses, err
 }
 
 // A Target is a URL that deliveries can go to.
@@ -121,13 +152,15 @@ func (g Guard) checkHost(ctx context.Context, host string, plainHTTP bool) error
 	if !plainHTTP {
 		return nil
 	}
-	if len(g.Allowed) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-		defer cancel()
-		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host) // a name that does not resolve is in no network
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return g.Check(a, true) == nil }) {
-			return nil
-		}
+	if len(g.Allowed) == 0 {
+		return Invalid("url", useHTTPS)
 	}
-	return Invalid("url", useHTTPS)
+	addresses, err := g.Lookup(ctx, host)
+	if err != nil {
+		return Invalid("url", "%s, and its host name could not be looked up", useHTTPS)
+	}
+	if !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return g.Check(a, true) == nil }) {
+		return Invalid("url", useHTTPS)
+	}
+	return nil
 }

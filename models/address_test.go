@@ -50,6 +50,31 @@ func TestGuardLetsOnlyHTTPSReachPublicAddresses(t *testing.T) {
 	}
 }
 
+func TestGuardJudgesNAT64ByTheAddressInside(t *testing.T) {
+	for _, c := range []struct {
+		allowed, address string
+		https, plain     error
+	}{
+		{"", "64:ff9b::11.0.0.1", nil, ErrPlainHTTP},
+		{"", "64:ff9b::10.0.0.1", ErrNotPublic, ErrNotPublic},
+		{"64:ff9b::/96", "64:ff9b::11.0.0.1", nil, ErrPlainHTTP},
+		{"64:ff9b::/96", "64:ff9b::10.0.0.1", ErrNotPublic, ErrNotPublic},
+		{"64:ff9b::/96", "64:ff9b::127.0.0.1", ErrNotPublic, ErrNotPublic},
+		{"::/0", "64:ff9b::169.254.0.1", ErrNotPublic, ErrNotPublic},
+		{"10.0.0.0/8", "64:ff9b::10.0.0.1", nil, nil},
+		{"10.0.0.0/8", "64:ff9b::192.168.0.1", ErrNotPublic, ErrNotPublic},
+		{"64:ff9b::10.0.0.0/104", "64:ff9b::10.0.0.1", nil, nil},
+		{"", "64:ff9b:1::11.0.0.1", ErrNotPublic, ErrNotPublic},
+	} {
+		var guard Guard
+		if c.allowed != "" {
+			guard.Allowed = []netip.Prefix{netip.MustParsePrefix(c.allowed)}
+		}
+		address := netip.MustParseAddr(c.address)
+		assert.Equal(t, []error{c.https, c.plain}, []error{guard.Check(address, false), guard.Check(address, true)}, c)
+	}
+}
+
 func FuzzTarget(f *testing.F) {
 	for _, pasted := range []string{
 		" https://u:p%40ss@example.com/h/?sp=%2Fa&b=1#x ", "HTTPS:\\\\bücher.example:443/a|b/../%zz", "https://0x7f.1/", "https://[::ffff:7f00:1]/", "http://example.com",

@@ -44,6 +44,8 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		return models.ErrNotPublic.Error()
 	case errors.Is(err, models.ErrPlainHTTP):
 		return models.ErrPlainHTTP.Error()
+	case errors.Is(err, errLookupUnfinished):
+		return fmt.Sprintf("DNS: the host name could not be looked up within %g s", timeout.Seconds())
 	case ctx.Err() != nil:
 		return fmt.Sprintf("timeout: no answer within %g s", timeout.Seconds())
 	case operation != nil && operation.Op == "dial" && operation.Timeout():
@@ -56,9 +58,10 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		return "the host cannot be reached"
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return "the receiver reset the connection before answering"
-	case strings.Contains(text, "GOAWAY"), isStreamReset(err), strings.Contains(text, "client connection lost"):
+	case strings.Contains(text, "GOAWAY"), isStreamReset(err), strings.Contains(text, "http2: client conn"):
 		return "the receiver ended the HTTP/2 connection or stream before answering"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed), strings.Contains(text, "closed idle connection"):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed),
+		strings.Contains(text, "closed idle connection"):
 		return "the receiver closed the connection before answering"
 	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
 		return "the response's headers are larger than 64 KiB"
@@ -72,14 +75,18 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 	return models.Readable(fmt.Sprintf("the request failed: %.200s", text))
 }
 
-// isStreamReset reports whether an HTTP/2 receiver ended one request and kept the connection.
-func isStreamReset(err error) bool { return strings.Contains(err.Error(), "stream error") }
+// tlsNeeds is what a receiver must offer. A refusal of the handshake does not say which part is missing.
+const tlsNeeds = "it must offer TLS 1.3, or TLS 1.2 with an ECDHE cipher suite (RSA key exchange is not supported)"
 
 func describeTLS(err error) string {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "the certificate has expired or is not valid yet"
 	}
-	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+	if mismatch, ok := errors.AsType[x509.HostnameError](err); ok {
+		if len(mismatch.Certificate.DNSNames) == 0 && len(mismatch.Certificate.IPAddresses) == 0 {
+			return "the certificate has no subject alternative name (SAN), and a common name is not enough; " +
+				"reissue it with the host as a SAN"
+		}
 		return "the certificate is for another host name"
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
@@ -92,7 +99,32 @@ func describeTLS(err error) string {
 		return "the receiver does not speak HTTPS on that port"
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
-		return "the receiver refused the handshake: " + strings.TrimPrefix(operation.Err.Error(), "tls: ")
+		return describeAlert(strings.TrimPrefix(operation.Err.Error(), "tls: "))
+	}
+	if !errors.Is(err, errHandshake) {
+		return ""
+	}
+	switch {
+	case strings.Contains(err.Error(), "unsupported protocol version"):
+		return "the receiver's version of TLS is too old; " + tlsNeeds
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET): // as Windows refuses a handshake
+		return "the receiver closed the connection during the handshake; " + tlsNeeds
 	}
 	return ""
+}
+
+// describeAlert explains the alert with which a receiver ended a handshake.
+func describeAlert(alert string) string {
+	refusal := "the receiver refused the handshake: " + alert
+	switch alert {
+	case "handshake failure": // TLS 1.2 also says this of a missing client certificate
+		return refusal + "; " + tlsNeeds + ", and not require a client certificate"
+	case "protocol version not supported", "insufficient security level":
+		return refusal + "; " + tlsNeeds
+	case "certificate required":
+		return refusal + "; it requires a client certificate"
+	case "unrecognized name":
+		return refusal + "; it must have a certificate for the URL's host name"
+	}
+	return refusal
 }

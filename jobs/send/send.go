@@ -2,16 +2,9 @@
 package send
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
-	"net/netip"
-	"sync/atomic"
-	"syscall"
 	"time"
 
 	"doorstep/models"
@@ -19,65 +12,31 @@ import (
 )
 
 const (
-	connectTimeout = 5 * time.Second
-	maxResponse    = 64 << 10
-	keptResponse   = 1 << 10
 	// bodyTimeout bounds the wait for a response's body, which cannot change the outcome.
 	bodyTimeout = time.Second
 	userAgent   = "Doorstep/1"
 )
 
-// transports are those for one scheme, since the guard's rule depends on it.
-type transports struct{ pooled, fresh *http.Transport }
-
 // A Sender signs and posts webhooks.
 type Sender struct {
-	headerPrefix  string
-	plain, secure transports
+	headerPrefix string
+	// There is a client for each scheme, since the guard's rule depends on it.
+	plain, secure *client
 }
 
 // New returns a sender whose connections all pass the guard.
 func New(guard models.Guard, headerPrefix string) *Sender {
 	return &Sender{
 		headerPrefix: http.CanonicalHeaderKey(headerPrefix),
-		plain:        newTransports(guard, true),
-		secure:       newTransports(guard, false),
+		plain:        newClient(dialer{guard: guard, plainHTTP: true}),
+		secure:       newClient(dialer{guard: guard}),
 	}
-}
-
-func newTransports(guard models.Guard, plainHTTP bool) transports {
-	dialer := &net.Dialer{
-		Timeout: connectTimeout,
-		// Control sees the address after DNS, for each connection, so a name cannot change its answer in between.
-		Control: func(_, address string, _ syscall.RawConn) error {
-			resolved, err := netip.ParseAddrPort(address)
-			if err != nil {
-				return err
-			}
-			return guard.Check(resolved.Addr(), plainHTTP)
-		},
-	}
-	pooled := &http.Transport{
-		DialContext:            dialer.DialContext,
-		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
-		TLSHandshakeTimeout:    connectTimeout,
-		ForceAttemptHTTP2:      true,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 5 * time.Second, MaxReceiveBufferPerStream: maxResponse},
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: maxResponse,
-		MaxIdleConns:           2048,
-		MaxIdleConnsPerHost:    2048,
-		IdleConnTimeout:        50 * time.Second, // just under the minute that many load balancers allow
-	}
-	fresh := pooled.Clone()
-	fresh.DisableKeepAlives = true
-	return transports{pooled, fresh}
 }
 
 // Close ends the idle connections.
 func (s *Sender) Close() {
-	s.plain.pooled.CloseIdleConnections()
-	s.secure.pooled.CloseIdleConnections()
+	s.plain.closeIdle()
+	s.secure.closeIdle()
 }
 
 // Send makes one attempt. A receiver's failure is an outcome, not an error.
@@ -107,27 +66,24 @@ func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *mode
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		return report // its body is the raw connection, which no timeout covers
 	}
+	body := io.LimitReader(response.Body, maxResponse)
 	if report.Kind == models.ReportFailed {
-		report.Response, _ = io.ReadAll(io.LimitReader(response.Body, keptResponse)) // as much as came
+		report.Response = excerpt(body, response.Header)
 	}
-	_, _ = io.CopyN(io.Discard, response.Body, maxResponse-keptResponse) // so that the connection can be used again
+	_, _ = io.Copy(io.Discard, body) // so that the connection can be used again
 	return report
 }
 
-// post sends the request, and once more on a new connection if a reused one closed before answering.
-func (s *Sender) post(ctx context.Context, lease *models.Lease, credentials models.Credentials, at time.Time) (*http.Response, error) {
-	var reused, answered atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn:              func(info httptrace.GotConnInfo) { reused.Store(info.Reused) },
-		GotFirstResponseByte: func() { answered.Store(true) },
-	})
-	body := lease.Event.Body()
-	request, err := http.NewRequestWithContext(traced, http.MethodPost, lease.Route.URL, bytes.NewReader(body))
+func (s *Sender) post(
+	ctx context.Context, lease *models.Lease, credentials models.Credentials, at time.Time,
+) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, lease.Route.URL, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header = make(http.Header, 8+len(credentials.Headers))
+	request.Header = make(http.Header, 10+len(credentials.Headers))
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "*/*") // some firewalls refuse a request that has none
 	request.Header.Set("User-Agent", userAgent)
 	if user := request.URL.User; user != nil {
 		request.SetBasicAuth(user.Username(), credentials.Password)
@@ -135,22 +91,12 @@ func (s *Sender) post(ctx context.Context, lease *models.Lease, credentials mode
 	for name, value := range credentials.Headers {
 		request.Header.Set(name, value)
 	}
-	// net/http replays a request that has one of these on every idle connection; ours goes again once, below.
-	if request.Header["Idempotency-Key"] != nil || request.Header["X-Idempotency-Key"] != nil {
-		request.GetBody = nil
-	}
+	body := lease.Event.Body()
 	message := webhook.Message{ID: lease.Event.ID.String(), Type: lease.Event.Type, Body: body}
 	webhook.Sign(request.Header, s.headerPrefix, message, at, credentials.Secrets...)
 
-	via := s.secure
 	if request.URL.Scheme == "http" {
-		via = s.plain
+		return s.plain.do(request, body)
 	}
-	response, err := via.pooled.RoundTrip(request)
-	if err != nil && reused.Load() && !answered.Load() && ctx.Err() == nil && !isStreamReset(err) {
-		again := request.Clone(ctx)
-		again.Body = io.NopCloser(bytes.NewReader(body))
-		return via.fresh.RoundTrip(again)
-	}
-	return response, err
+	return s.secure.do(request, body)
 }
