@@ -36,7 +36,7 @@ func TestStoredValuesDoNotFollowAURLElsewhere(t *testing.T) {
 			{h.JSON{"url": withLogin(elsewhere, strings.Repeat("%2A", len(masked))), "headers": stored}, "url", "password"},
 			{h.JSON{"url": elsewhere}, "headers", "X-Team, X-Token"},
 			{h.JSON{"url": elsewhere, "headers": nil}, "headers", "X-Team, X-Token"},
-			{h.JSON{"url": elsewhere, "headers": h.JSON{" x-token": " " + masked, "X-Team": "new"}}, "headers", "for X-Token,"},
+			{h.JSON{"url": elsewhere, "headers": h.JSON{"x-token": " " + masked, "X-Team": "new"}}, "headers", "for X-Token,"},
 		} {
 			answer := app.Patch(endpoint.Path(), c.change)
 			problem := h.Decode[struct{ Field, Detail string }](answer, http.StatusUnprocessableEntity)

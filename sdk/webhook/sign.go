@@ -43,11 +43,16 @@ func Sign(header http.Header, prefix string, m Message, at time.Time, secrets ..
 	header.Set(prefix+"-Event-Type", m.Type)
 }
 
-// Key returns the Standard Webhooks key of a secret: what follows SecretPrefix, decoded, or else
-// the bytes of the text itself. encoded says which.
+// Key returns the Standard Webhooks key of a secret: what follows SecretPrefix, decoded from base64 with or without
+// its padding, or else the bytes of the text itself. encoded says which.
 func Key(secret string) (key []byte, encoded bool) {
 	if rest, ok := strings.CutPrefix(secret, SecretPrefix); ok {
-		if key, err := base64.StdEncoding.DecodeString(rest); err == nil {
+		rest = strings.TrimSpace(rest)
+		encoding := base64.RawStdEncoding
+		if strings.HasSuffix(rest, "=") {
+			encoding = base64.StdEncoding
+		}
+		if key, err := encoding.DecodeString(rest); err == nil {
 			return key, true
 		}
 	}

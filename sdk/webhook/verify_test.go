@@ -88,6 +88,20 @@ func TestVerifierGivesTheReason(t *testing.T) {
 	}
 }
 
+func TestKeyIsTheSameWithoutPadding(t *testing.T) {
+	t.Parallel()
+	for secret, want := range map[string]string{
+		"whsec_a2V5cw==": "keys", "whsec_a2V5cw": "keys", "whsec_a2V5cw \n": "keys",
+		"whsec_a2V5ZWQ=": "keyed", "whsec_a2V5ZWQ": "keyed",
+		// These are not base64.
+		"whsec_a2V5c": "whsec_a2V5c", "whsec_a2V5cw=": "whsec_a2V5cw=", "whsec_a-b_": "whsec_a-b_", "a2V5cw": "a2V5cw",
+	} {
+		if key, encoded := webhook.Key(secret); string(key) != want || encoded != (secret != want) {
+			t.Errorf("the key of %q is %q (encoded: %t), want %q", secret, key, encoded, want)
+		}
+	}
+}
+
 func TestMiddleware(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {

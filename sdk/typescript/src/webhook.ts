@@ -37,8 +37,8 @@ export interface VerifyOptions {
 type Bytes = Uint8Array<ArrayBuffer>;
 
 const secretPrefix = "whsec_";
-const base64Form = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
-/** Doorstep sends one or two. Each costs a pass over the body. */
+const base64Form = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/;
+/** Doorstep sends one for each valid secret. Each costs a pass over the body. */
 const maxSignatures = 10;
 const encoder = new TextEncoder();
 
@@ -111,7 +111,7 @@ function fromBase64(text: string): Bytes | undefined {
   return base64Form.test(text) ? Uint8Array.from(atob(text), (character) => character.charCodeAt(0)) : undefined;
 }
 
-/** The key is what follows whsec_, decoded, or else the bytes of the text itself. */
+/** The key is what follows whsec_, decoded with or without its padding, or else the bytes of the text itself. */
 function keyOf(secret: string): Bytes {
   const decoded = secret.startsWith(secretPrefix) ? fromBase64(secret.slice(secretPrefix.length).trim()) : undefined;
   return decoded ?? encoder.encode(secret);

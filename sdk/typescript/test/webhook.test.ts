@@ -33,6 +33,19 @@ test("any of several secrets will do, imported text too", async () => {
   assert.equal((await parseWebhookEvent(body, headers, [undefined, secret, imported], { now })).id, "evt_1");
 });
 
+test("a secret is the same key without its padding", async () => {
+  for (const by of [Buffer.alloc(31, 7), Buffer.alloc(32, 7)]) {
+    const unpadded = `whsec_${by.toString("base64").replaceAll("=", "")}`;
+    assert.equal((await parseWebhookEvent(body, signed({ by }), unpadded, { now })).id, "evt_1");
+  }
+});
+
+test("what is not base64 after whsec_ is a key of text", async () => {
+  for (const text of ["whsec_a2V5c", "whsec_a2V5cw=", "whsec_a-b_"]) {
+    assert.equal((await parseWebhookEvent(body, signed({ by: Buffer.from(text) }), text, { now })).id, "evt_1");
+  }
+});
+
 test("with no secret nothing is accepted", async () => {
   for (const empty of [undefined, "", "whsec_", []]) {
     await assert.rejects(parseWebhookEvent(body, signed({ by: Buffer.alloc(0) }), empty, { now }), TypeError);
