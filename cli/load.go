@@ -24,7 +24,8 @@ const (
 // A load turns an input into batches.
 type load struct {
 	input *input
-	name  string
+	// name is empty for a stream that has none, whose events are always new.
+	name string
 	// defaults has the environment and the tags of events that give none.
 	defaults doorstep.NewEvent
 }
@@ -60,15 +61,18 @@ func (l *load) batches(ctx context.Context) <-chan batch {
 	return batches
 }
 
-// read gives each event that has no idempotency key a digest of the input up to it. So a rerun has the same keys
-// however it is batched and whatever follows, while identical lines differ, and no state has to be kept.
+// read gives each event of a named input that has no idempotency key a digest of the input up to it. So a rerun has
+// the same keys however it is batched and whatever follows, while identical lines differ, and no state has to be kept.
 func (l *load) read(ctx context.Context, reads chan<- read) {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q", l.name)
 	for {
 		e, err := l.input.next()
-		digest.Write(e.text)
-		e.event.IdempotencyKey = cmp.Or(e.event.IdempotencyKey, "send:"+base64.RawURLEncoding.EncodeToString(digest.Sum(nil)[:18]))
+		if l.name != "" {
+			digest.Write(e.text)
+			key := "send:" + base64.RawURLEncoding.EncodeToString(digest.Sum(nil)[:18])
+			e.event.IdempotencyKey = cmp.Or(e.event.IdempotencyKey, key)
+		}
 		e.event.Environment = cmp.Or(e.event.Environment, l.defaults.Environment)
 		if len(e.event.Tags) == 0 {
 			e.event.Tags = l.defaults.Tags

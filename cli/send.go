@@ -28,7 +28,8 @@ func sendCommand() *cobra.Command {
 array, each event as the API takes it. They go in order, and it stops at the first bad line.
 
 After an interruption, or after mending a bad line, run it again: an event is not published twice while the input's
-name and the events up to it are the same. To publish the same input anew, give it another --name.`,
+name and the events up to it are the same. To publish the same input anew, give it another --name. Standard input has
+no name unless you give one, and without one its events are always new.`,
 		Example: `  doorstep send --app acme --type invoice.paid --data '{"total": 42}'
   doorstep send --app acme events.jsonl
   ./export-events | doorstep send --app acme --name 2027-01-02`,
@@ -62,7 +63,7 @@ name and the events up to it are the same. To publish the same input anew, give 
 	cmd.Flags().StringVar(&event.IdempotencyKey, "idempotency-key", "", "its idempotency key")
 	cmd.Flags().StringArrayVar(&event.Tags, "tag", nil, "a tag for events that have none; repeatable")
 	environmentFlag(cmd, &event.Environment, "the environment of events that name none (default live)")
-	cmd.Flags().StringVar(&name, "name", "", "what tells this input from others that start alike (default the file's name)")
+	cmd.Flags().StringVar(&name, "name", "", "the input's name, under which it is not published twice (default the file's name)")
 	return cmd
 }
 
@@ -82,47 +83,86 @@ func (s *session) sendOne(ctx context.Context, event doorstep.NewEvent) error {
 	if !json.Valid(event.Data) {
 		return Usagef(`--data must be JSON, such as '{"total": 42}' or '"some text"'`)
 	}
-	id, err := s.Publish(ctx, s.app, event)
+	accepted, err := s.PublishWithResult(ctx, s.app, event)
 	if err != nil {
 		return err
 	}
-	return s.result(doorstep.Accepted{ID: id}, "%s", id)
+	if accepted.Repeat && !s.json {
+		defer s.note("This is a repeat: the event with that idempotency key was already there, and nothing was stored.")
+	}
+	return s.result(accepted, "%s", accepted.ID)
 }
+
+// A tally counts the events that the server has answered for.
+type tally struct {
+	// Published were new, and Repeated were there already.
+	Published int `json:"published"`
+	Repeated  int `json:"repeated"`
+	// lastLine is where the last of them starts.
+	lastLine int
+}
+
+func (t *tally) add(b batch, results []doorstep.Accepted) {
+	for _, accepted := range results {
+		if accepted.Repeat {
+			t.Repeated++
+		} else {
+			t.Published++
+		}
+	}
+	t.lastLine = b.lines[len(b.lines)-1]
+}
+
+func (t *tally) events() string { return count(t.Published+t.Repeated, "event", "events") }
 
 func (s *session) sendAll(ctx context.Context, l *load, size int64) error {
 	start := time.Now()
 	sent, err := s.publishBatches(ctx, l, size)
-	summary := struct {
-		Published int `json:"published"`
-	}{sent}
-	if err == nil {
-		if sent > 0 && !s.json {
-			defer s.note("Any that an earlier run published were not repeated. To publish them anew, give another --name.")
+	if err != nil {
+		s.reportStop(l, sent)
+		return err
+	}
+	summary := fmt.Sprintf("Published %s in %s.", count(sent.Published, "event", "events"), time.Since(start).Round(time.Millisecond))
+	if sent.Repeated > 0 {
+		summary += fmt.Sprintf(" %s already there.", count(sent.Repeated, "repeated event was", "repeated events were"))
+		if l.name != "" && !s.json {
+			defer s.note("To publish anew the events that have no idempotency_key of their own, give another --name.")
 		}
-		return s.result(summary, "Published %s in %s.", count(sent, "event", "events"), time.Since(start).Round(time.Millisecond))
 	}
+	return s.result(sent, "%s", summary)
+}
+
+// reportStop says how far an input got, and what running it again would do.
+func (s *session) reportStop(l *load, sent tally) {
 	if s.json {
-		_ = s.printJSON(summary) // err matters more
+		_ = s.printJSON(sent) // the cause of the stop matters more
 	}
-	if sent > 0 {
-		s.note("Stopped after %s, which running it again will not repeat.", count(sent, "event", "events"))
+	if sent.lastLine == 0 {
+		return
 	}
-	return err
+	s.note("Stopped after %s, the last on line %d: %d new, %d repeated.", sent.events(), sent.lastLine, sent.Published, sent.Repeated)
+	if l.name == "" {
+		s.note("The input has no --name, so sending it again would publish anew those that have no idempotency_key.")
+	} else {
+		s.note("Running it again will not publish them twice.")
+	}
 }
 
 // publishBatches sends one batch at a time, which keeps the events in order, while the next is being read.
-func (s *session) publishBatches(ctx context.Context, l *load, size int64) (sent int, err error) {
+func (s *session) publishBatches(ctx context.Context, l *load, size int64) (sent tally, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	bar, done := s.progress(size)
 	defer done()
 	for b := range l.batches(ctx) {
 		if len(b.events) > 0 {
-			if _, err := s.PublishBatch(ctx, s.app, b.events); err != nil {
+			results, err := s.PublishBatchWithResults(ctx, s.app, b.events)
+			if err != nil {
 				return sent, b.explain(err)
 			}
-			sent, s.MaxRetries = sent+len(b.events), patientRetries
-			bar.Describe(count(sent, "event", "events"))
+			sent.add(b, results)
+			s.MaxRetries = patientRetries
+			bar.Describe(sent.events())
 			_ = bar.Set64(b.bytesRead) // a file may grow past the bar's end
 		}
 		if b.end == io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.

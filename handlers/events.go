@@ -24,11 +24,6 @@ type feedParams struct {
 	models.PageRequest
 }
 
-// Accepted names an event that is committed.
-type Accepted struct {
-	ID models.EventID `json:"id"`
-}
-
 // A Batch is events to publish, all or none.
 type Batch struct {
 	Events []models.NewEvent `json:"events" minItems:"1" maxItems:"1000" nullable:"false"`
@@ -36,7 +31,7 @@ type Batch struct {
 
 // AcceptedBatch names a batch's events, in order.
 type AcceptedBatch struct {
-	Data []Accepted `json:"data" nullable:"false"`
+	Data []models.Accepted `json:"data" nullable:"false"`
 }
 
 func (a *api) eventRoutes() {
@@ -59,13 +54,12 @@ func (a *api) eventRoutes() {
 		func(c call, p *AtEvent) error { return a.ops.EraseEvent(c, c.caller, p.App, p.Event) })
 }
 
-func (a *api) publish(c call, p *publishParams, event models.NewEvent) (Accepted, error) {
+func (a *api) publish(c call, p *publishParams, event models.NewEvent) (models.Accepted, error) {
 	event.IdempotencyKey = cmp.Or(event.IdempotencyKey, p.IdempotencyKey)
 	if p.IdempotencyKey != "" && p.IdempotencyKey != event.IdempotencyKey {
-		return Accepted{}, models.Invalid("idempotency_key", "differs from the Idempotency-Key header; give one of them")
+		return models.Accepted{}, models.Invalid("idempotency_key", "differs from the Idempotency-Key header; give one of them")
 	}
-	id, err := a.ops.Publish(c, c.caller, p.App, event)
-	return Accepted{id}, err
+	return a.ops.Publish(c, c.caller, p.App, event)
 }
 
 func (a *api) publishBatch(c call, p *batchParams, batch Batch) (AcceptedBatch, error) {
@@ -74,10 +68,6 @@ func (a *api) publishBatch(c call, p *batchParams, batch Batch) (AcceptedBatch, 
 			return AcceptedBatch{}, err
 		}
 	}
-	ids, err := a.ops.PublishBatch(c, c.caller, p.App, batch.Events)
-	accepted := AcceptedBatch{Data: make([]Accepted, len(ids))}
-	for i, id := range ids {
-		accepted.Data[i].ID = id
-	}
-	return accepted, err
+	accepted, err := a.ops.PublishBatch(c, c.caller, p.App, batch.Events)
+	return AcceptedBatch{accepted}, err
 }

@@ -28,7 +28,8 @@ var tags = []*huma.Tag{
 
 var operationNotes = map[string]string{
 	"publish": "202 means that the event is committed, with a delivery for each active endpoint whose filter takes it. " +
-		"After a 503 or a lost connection, publish it again with the same idempotency key.",
+		"After a 503 or a lost connection, publish it again with the same idempotency key: " +
+		"if it was stored, the answer has its id and `repeat: true`.",
 	"publishBatch": "The body can be up to 8 MiB. The ids come back in order, and an error names its item, as in `events[3]`.",
 	"listEvents": "The Events API. Store `next_cursor` after handling a page, and send it with the same filters. " +
 		"A transaction that commits late is neither missed nor waited for.",

@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"doorstep/internal/bell"
@@ -32,7 +33,7 @@ type commitResult struct {
 
 // Publish commits checked events to an app, all or none, starts their attempts, and returns their ids.
 // For a batch, an error names the item.
-func (e *Engine) Publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.EventID, error) {
+func (e *Engine) Publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.Accepted, error) {
 	blame := func(refusal *models.Error, item int) error {
 		if isBatch && item >= 0 {
 			return refusal.InItem(item)
@@ -47,18 +48,21 @@ func (e *Engine) Publish(ctx context.Context, appID string, events []models.NewE
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]models.EventID, len(events))
+	accepted := make([]models.Accepted, len(events))
+	answered := make([]bool, len(distinct))
 	for i, place := range places {
 		if receipt.Refusal != nil && place == receipt.RefusedItem {
 			return nil, blame(receipt.Refusal, i)
 		}
-		ids[i] = receipt.IDs[place]
+		repeat := answered[place] || slices.Contains(receipt.Repeats, place)
+		accepted[i] = models.Accepted{ID: receipt.IDs[place], Repeat: repeat}
+		answered[place] = true
 	}
 	if receipt.Refusal != nil {
 		return nil, receipt.Refusal
 	}
-	tell(e.Observers.Published, len(distinct)-receipt.Repeats)
-	return ids, nil
+	tell(e.Observers.Published, len(distinct)-len(receipt.Repeats))
+	return accepted, nil
 }
 
 type idempotencyKey struct {

@@ -140,6 +140,12 @@ type NewEvent struct {
 	Inline         *bool          `json:"inline,omitempty" doc:"false leaves the first attempt to the queue."`
 }
 
+// Accepted names an event that is committed.
+type Accepted struct {
+	ID     EventID `json:"id"`
+	Repeat bool    `json:"repeat,omitzero" doc:"true if its idempotency key found it there already, so that nothing was stored. Otherwise absent."`
+}
+
 // Check refuses an event that breaks a rule, and tidies its tags. Data is taken to be valid JSON.
 func (n *NewEvent) Check() error {
 	if err := cmp.Or(CheckEventType("type", n.Type), n.Environment.Check(), CheckLine("idempotency_key", n.IdempotencyKey, maxKeyLength)); err != nil {

@@ -11,19 +11,19 @@ import (
 )
 
 // Publish stores an event and starts its deliveries.
-func (s *Service) Publish(ctx context.Context, c Caller, appID string, event models.NewEvent) (models.EventID, error) {
+func (s *Service) Publish(ctx context.Context, c Caller, appID string, event models.NewEvent) (models.Accepted, error) {
 	if err := cmp.Or(mayPublish(c, appID), prepare(c, &event)); err != nil {
-		return models.EventID{}, err
+		return models.Accepted{}, err
 	}
-	ids, err := s.publish(ctx, appID, []models.NewEvent{event}, false)
+	accepted, err := s.publish(ctx, appID, []models.NewEvent{event}, false)
 	if err != nil {
-		return models.EventID{}, err
+		return models.Accepted{}, err
 	}
-	return ids[0], nil
+	return accepted[0], nil
 }
 
 // PublishBatch stores events, all or none, and returns their ids in order.
-func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, events []models.NewEvent) ([]models.EventID, error) {
+func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, events []models.NewEvent) ([]models.Accepted, error) {
 	if err := mayPublish(c, appID); err != nil {
 		return nil, err
 	}
@@ -41,12 +41,12 @@ func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, even
 	return s.publish(ctx, appID, events, true)
 }
 
-func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.EventID, error) {
-	ids, err := s.engine.Publish(ctx, appID, events, isBatch)
+func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.Accepted, error) {
+	accepted, err := s.engine.Publish(ctx, appID, events, isBatch)
 	if err == nil {
 		s.feedWatch.published(appID)
 	}
-	return ids, err
+	return accepted, err
 }
 
 func mayPublish(c Caller, appID string) error {

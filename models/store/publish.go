@@ -26,8 +26,8 @@ const groupLockWait = 250 * time.Millisecond
 // A Receipt is what came of a Publication.
 type Receipt struct {
 	IDs []models.EventID
-	// Repeats counts the events that their idempotency keys found stored already.
-	Repeats int
+	// Repeats has the indexes of the events that their idempotency keys found stored already.
+	Repeats []int
 	// Refusal is why nothing was stored, and RefusedItem the event that it is about, or -1.
 	Refusal     *models.Error
 	RefusedItem int
@@ -130,7 +130,7 @@ func (r *Receipt) note(verdict string, index int, firstID models.EventID, appID 
 	switch {
 	case verdict == "repeat":
 		r.IDs[index] = firstID
-		r.Repeats++
+		r.Repeats = append(r.Repeats, index)
 	case r.Refusal != nil:
 	case verdict == "no_app":
 		r.Refusal, r.RefusedItem = models.NotFound("app", appID), -1

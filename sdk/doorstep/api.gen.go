@@ -83,6 +83,9 @@ const (
 type Accepted struct {
 	// ID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
 	ID string `json:"id"`
+
+	// Repeat true if its idempotency key found it there already, so that nothing was stored. Otherwise absent.
+	Repeat bool `json:"repeat,omitempty,omitzero"`
 }
 
 // AcceptedBatch A batch's events, in order.

@@ -17,23 +17,46 @@ var errNotAccepted = errors.New("the server's answer does not name the events; c
 // An event with no IdempotencyKey gets a random one, so that the client's own retries make no duplicate.
 // Give a key of your own for that to hold across your restarts too.
 func (c *Client) Publish(ctx context.Context, app string, event NewEvent) (id string, err error) {
+	accepted, err := c.PublishWithResult(ctx, app, event)
+	return accepted.ID, err
+}
+
+// PublishWithResult is Publish that also says whether the event's IdempotencyKey found it there already.
+func (c *Client) PublishWithResult(ctx context.Context, app string, event NewEvent) (_ Accepted, err error) {
 	r := newRequest(http.MethodPost, "/v1/apps/{app}/events", app)
-	event.IdempotencyKey, r.repeatable = cmp.Or(event.IdempotencyKey, rand.Text()), true
-	if r.body, err = appendEvent(nil, event); err != nil {
-		return "", err
+	r.repeatable = true
+	keyed := event
+	keyed.IdempotencyKey = cmp.Or(event.IdempotencyKey, rand.Text())
+	if r.body, err = appendEvent(nil, keyed); err != nil {
+		return Accepted{}, err
 	}
 	accepted, err := fetch[Accepted](ctx, c, r)
 	if err != nil {
-		return "", err
+		return Accepted{}, err
 	}
 	if accepted.ID == "" {
-		return "", errNotAccepted
+		return Accepted{}, errNotAccepted
 	}
-	return accepted.ID, nil
+	return resultOf(event, *accepted), nil
+}
+
+// resultOf calls an event with no key new: it can only have repeated the client's own first try.
+func resultOf(event NewEvent, accepted Accepted) Accepted {
+	accepted.Repeat = accepted.Repeat && event.IdempotencyKey != ""
+	return accepted
 }
 
 // PublishBatch stores up to 1,000 events, all or none, and returns their ids in order. It is retried as safely as Publish.
 func (c *Client) PublishBatch(ctx context.Context, app string, events []NewEvent) (ids []string, err error) {
+	results, err := c.PublishBatchWithResults(ctx, app, events)
+	for _, accepted := range results {
+		ids = append(ids, accepted.ID)
+	}
+	return ids, err
+}
+
+// PublishBatchWithResults is PublishBatch that also says which events were there already.
+func (c *Client) PublishBatchWithResults(ctx context.Context, app string, events []NewEvent) (_ []Accepted, err error) {
 	r := newRequest(http.MethodPost, "/v1/apps/{app}/events/batch", app)
 	r.idempotencyKey, r.repeatable = rand.Text(), true
 	size := 0
@@ -57,10 +80,10 @@ func (c *Client) PublishBatch(ctx context.Context, app string, events []NewEvent
 	if len(accepted.Data) != len(events) {
 		return nil, errNotAccepted
 	}
-	for _, event := range accepted.Data {
-		ids = append(ids, event.ID)
+	for i, event := range events {
+		accepted.Data[i] = resultOf(event, accepted.Data[i])
 	}
-	return ids, nil
+	return accepted.Data, nil
 }
 
 // appendEvent writes data itself, because encoding/json would drop its white space and escape its HTML.

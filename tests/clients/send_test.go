@@ -49,11 +49,12 @@ func TestSendReadsEveryFormAsTheSameEvents(t *testing.T) {
 	powerShell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	require.NoError(t, err)
 	all := h.Shared(t).NewApp()
+	succeed(t, envOf(all), plain, "send", "--name", "all")
 	for name, input := range map[string]string{
 		"lines": plain, "no last line end": strings.TrimSpace(plain), "byte-order mark": "\ufeff" + plain, "CRLF": windows, "UTF-16": powerShell,
 		"blank lines": "\n \n" + strings.Join(lines, "\t\n\n"), "array": "[\n" + strings.Join(lines, ",") + "]\n",
 	} {
-		assert.JSONEq(t, `{"published":4}`, succeed(t, envOf(all), input, "send", "--json"), name)
+		assert.JSONEq(t, `{"published":0,"repeated":4}`, succeed(t, envOf(all), input, "send", "--name", "all", "--json"), name)
 		assert.Equal(t, want, storedData(all), name)
 	}
 }
@@ -84,13 +85,13 @@ func TestSendNamesABadLineAndCarriesOnOnceItIsMended(t *testing.T) {
 		line(`"` + strings.Repeat("x", 2<<20) + `"`): "limit of 1 MiB",
 		`{"data":"` + strings.Repeat("x", 9<<20):     "does not end within 4 MiB",
 	} {
-		result := run(t, envOf(app), line("1")+"\r\n"+bad+"\n"+line("3"), "send")
+		result := run(t, envOf(app), line("1")+"\r\n"+bad+"\n"+line("3"), "send", "--name", "mended")
 		assert.Equal(t, 2, result.code, cause)
 		assert.Contains(t, result.stderr, "line 3: ")
 		assert.Contains(t, result.stderr, cause)
 	}
 	assert.Equal(t, []string{"1"}, storedData(app))
-	succeed(t, envOf(app), line("1")+line("2")+line("3"), "send")
+	succeed(t, envOf(app), line("1")+line("2")+line("3"), "send", "--name", "mended")
 	assert.Equal(t, []string{"1", "2", "3"}, storedData(app))
 
 	cut := run(t, envOf(app), "[\n"+line("1")+",\n"+line("2"), "send")

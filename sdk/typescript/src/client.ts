@@ -17,6 +17,8 @@ export type CallOptions = { signal?: AbortSignal };
 export type Query<Operation extends keyof operations> = NonNullable<operations[Operation]["parameters"]["query"]> &
   CallOptions;
 
+type Result = Required<Schemas["Accepted"]>;
+
 interface Page<Item> {
   data: Item[];
   next_cursor: string | null;
@@ -44,17 +46,32 @@ export class Doorstep {
    * Stores an event and returns its id. An event with no `idempotency_key` gets a random one, so that the client's
    * own retries make no duplicate. Give a key of your own for that to hold across your restarts too.
    */
-  async publish(app: string, event: Schemas["NewEvent"], { signal }: CallOptions = {}): Promise<string> {
+  async publish(app: string, event: Schemas["NewEvent"], options: CallOptions = {}): Promise<string> {
+    return (await this.publishWithResult(app, event, options)).id;
+  }
+
+  /** `publish` that also says whether the event's `idempotency_key` found it there already. */
+  async publishWithResult(app: string, event: Schemas["NewEvent"], { signal }: CallOptions = {}): Promise<Result> {
     const body = { ...event, idempotency_key: event.idempotency_key || crypto.randomUUID() };
     const init = { params: { path: { app } }, body, signal, fetch: this.#keyedFetch };
-    return (await unwrap(this.api.POST("/v1/apps/{app}/events", init))).id;
+    return resultOf(event, await unwrap(this.api.POST("/v1/apps/{app}/events", init)));
   }
 
   /** Stores up to 1,000 events, all or none, and returns their ids in order. It is retried as safely as `publish`. */
-  async publishBatch(app: string, events: Schemas["NewEvent"][], { signal }: CallOptions = {}): Promise<string[]> {
+  async publishBatch(app: string, events: Schemas["NewEvent"][], options: CallOptions = {}): Promise<string[]> {
+    return (await this.publishBatchWithResults(app, events, options)).map(({ id }) => id);
+  }
+
+  /** `publishBatch` that also says which events were there already. */
+  async publishBatchWithResults(
+    app: string,
+    events: Schemas["NewEvent"][],
+    { signal }: CallOptions = {},
+  ): Promise<Result[]> {
     const params = { path: { app }, header: { "Idempotency-Key": crypto.randomUUID() } };
     const init = { params, body: { events }, signal, fetch: this.#keyedFetch };
-    return (await unwrap(this.api.POST("/v1/apps/{app}/events/batch", init))).data.map(({ id }) => id);
+    const { data } = await unwrap(this.api.POST("/v1/apps/{app}/events/batch", init));
+    return data.map((accepted, i) => resultOf(events[i], accepted));
   }
 
   /** An app's events, oldest first, up to the latest. */
@@ -110,6 +127,11 @@ export async function unwrap<Body>(call: Promise<{ data?: Body; response: Respon
   const { data, response } = await call;
   if (data === undefined) throw new Error(`the server answered ${response.status} with no body`);
   return data;
+}
+
+/** An event with no key is new: it can only have repeated the client's own first try. */
+function resultOf(event: Schemas["NewEvent"] | undefined, { id, repeat }: Schemas["Accepted"]): Result {
+  return { id, repeat: Boolean(repeat && event?.idempotency_key) };
 }
 
 async function* items<Path, Filter extends CallOptions & { cursor?: string }, Item>(

@@ -49,7 +49,7 @@ export interface paths {
         put?: never;
         /**
          * Publish an event
-         * @description 202 means that the event is committed, with a delivery for each active endpoint whose filter takes it. After a 503 or a lost connection, publish it again with the same idempotency key.
+         * @description 202 means that the event is committed, with a delivery for each active endpoint whose filter takes it. After a 503 or a lost connection, publish it again with the same idempotency key: if it was stored, the answer has its id and `repeat: true`.
          *
          *     Roles: admin, publisher.
          */
@@ -569,6 +569,8 @@ export interface components {
         Accepted: {
             /** @example evt_01a2d963a072787bb69e2a2c13ac80a4 */
             id: string;
+            /** @description true if its idempotency key found it there already, so that nothing was stored. Otherwise absent. */
+            repeat?: boolean;
         };
         /** @description A batch's events, in order. */
         AcceptedBatch: {

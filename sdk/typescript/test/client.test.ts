@@ -43,6 +43,19 @@ describe("the client", { concurrency: true }, () => {
     assert.deepEqual(await ids(client.events(app), (e) => e.id), [one, ...two]);
   });
 
+  test("a repeat is told from a new event, and from the client's own retry", async () => {
+    const app = await newApp();
+    const keyed = { ...event, idempotency_key: "once" };
+    const first = await client.publishWithResult(app, keyed);
+    assert.equal(first.repeat, false);
+    assert.deepEqual(await client.publishWithResult(app, keyed), { id: first.id, repeat: true });
+    const results = await losingFirstAnswer(hangUp).publishBatchWithResults(app, [event, keyed]);
+    assert.deepEqual(
+      results.map(({ repeat }) => repeat),
+      [false, true],
+    );
+  });
+
   test("Retry-After is honoured", async () => {
     const busy = () => new Response("busy", { status: 503, headers: { "retry-after": "1" } });
     const app = await newApp();
