@@ -5,22 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"math"
 	"net"
 	"net/mail"
 	"net/netip"
 	"net/url"
 	"os"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"doorstep/internal/parse"
 	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
 	"doorstep/models"
-	"doorstep/models/store"
 	"doorstep/sdk/webhook"
 )
 
@@ -56,11 +58,16 @@ func readConfig() (Config, error) {
 // LoadConfig checks the variables. Its error names every one that is missing or wrong, and quotes none that is secret.
 func LoadConfig(environ map[string]string) (Config, error) {
 	s := &settings{environ: environ}
+	cfg := s.config()
+	return cfg, errors.Join(s.problems...)
+}
+
+func (s *settings) config() Config {
 	cfg := Config{
 		Database:  setting(s, "DATABASE_URL", required, parseDatabaseURL),
-		Redis:     setting(s, "REDIS_URL", required, queue.ParseURL),
+		Redis:     setting(s, "REDIS_URL", required, parseRedisURL),
 		AdminKey:  setting(s, "DOORSTEP_ADMIN_KEY", required, parseAdminKey),
-		Listen:    setting(s, "DOORSTEP_LISTEN", "127.0.0.1:8080", parseListen),
+		Listen:    listenSetting(s),
 		PublicURL: setting(s, "DOORSTEP_PUBLIC_URL", "", parsePublicURL),
 		Rules: models.EndpointRules{
 			Keyring:      setting(s, "DOORSTEP_ENCRYPTION_KEY", required, models.ParseKeyring),
@@ -82,13 +89,20 @@ func LoadConfig(environ map[string]string) (Config, error) {
 		SweepInterval:  min(setting(s, "DOORSTEP_SWEEP_INTERVAL", "1m", parseDuration), time.Minute),
 		HealthInterval: setting(s, "DOORSTEP_HEALTH_INTERVAL", "15m", parseDuration),
 		WarnAfter:      setting(s, "DOORSTEP_WARN_AFTER", "24h", parseDuration),
-		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "120h", parseDuration),
-		Retention:      setting(s, "DOORSTEP_RETENTION", "720h", parseDuration),
+		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "5d", parseDuration),
+		Retention:      setting(s, "DOORSTEP_RETENTION", "30d", parseDuration),
 	}
 	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*chores.Mailer, error) {
+		if err := checkCredentials(smtpURL); err != nil {
+			return nil, err
+		}
 		return chores.NewMailer(smtpURL, setting(s, "DOORSTEP_MAIL_FROM", required, parseMailFrom))
 	})
-	return cfg, errors.Join(s.problems...)
+	return cfg
+}
+
+func listenSetting(s *settings) string {
+	return setting(s, "DOORSTEP_LISTEN", "127.0.0.1:8080", parseListen)
 }
 
 func newLogger(cfg Config) *slog.Logger {
@@ -98,33 +112,28 @@ func newLogger(cfg Config) *slog.Logger {
 type settings struct {
 	environ  map[string]string
 	problems []error
+	// names are those that have been asked for.
+	names []string
 }
 
 // required, as a default, says that there is none.
 const required = "\x00"
 
 // setting parses a variable or its default, and notes any problem. With neither, it returns the zero value.
-func setting[T any](s *settings, name, fallback string, parse func(string) (T, error)) (value T) {
+func setting[T any](s *settings, name, fallback string, read func(string) (T, error)) (value T) {
+	s.names = append(s.names, name)
 	var err error
 	switch text := cmp.Or(strings.TrimSpace(s.environ[name]), fallback); text {
 	case "":
 	case required:
 		err = errors.New("must be set")
 	default:
-		value, err = parse(text)
+		value, err = read(text)
 	}
 	if err != nil {
 		s.problems = append(s.problems, fmt.Errorf("%s: %w", name, err))
 	}
 	return value
-}
-
-func parseDatabaseURL(text string) (*pgxpool.Config, error) {
-	config, err := store.ParseURL(text)
-	if err != nil {
-		return nil, errors.New("must be a Postgres URL, such as postgres://user:password@host:5432/database, with special characters percent-encoded")
-	}
-	return config, nil
 }
 
 func parseAdminKey(text string) (string, error) {
@@ -134,9 +143,13 @@ func parseAdminKey(text string) (string, error) {
 	return text, nil
 }
 
+// parseListen keeps a bare port to this machine, as the default is.
 func parseListen(text string) (string, error) {
-	if _, _, err := net.SplitHostPort(text); err != nil {
-		return "", fmt.Errorf("must be host:port, such as 127.0.0.1:8080 or :8080, not %q", text)
+	if _, err := parse.Int(text, 0, math.MaxUint16); err == nil {
+		return net.JoinHostPort("127.0.0.1", text), nil
+	}
+	if _, _, err := net.SplitHostPort(text); err != nil || strings.Contains(text, "/") {
+		return "", fmt.Errorf("must be a port, or host:port such as 127.0.0.1:8080 or :8080, not %q", text)
 	}
 	return text, nil
 }
@@ -151,9 +164,13 @@ func parsePublicURL(text string) (string, error) {
 
 func parseNetworks(text string) (networks []netip.Prefix, err error) {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+		if address, err := netip.ParseAddr(item); err == nil {
+			address = address.Unmap()
+			item = netip.PrefixFrom(address, address.BitLen()).String()
+		}
 		network, err := netip.ParsePrefix(item)
 		if err != nil {
-			return nil, fmt.Errorf("must be a comma list of CIDRs, such as 10.0.0.0/8; %q is not one", item)
+			return nil, fmt.Errorf("must be a comma list of addresses or CIDRs, such as 10.0.0.0/8; %q is not one", item)
 		}
 		networks = append(networks, network.Masked())
 	}
@@ -180,36 +197,29 @@ func parseColor(text string) (string, error) {
 }
 
 func parsePreset(text string) (models.Retry, error) {
-	preset, ok := models.RetryPresets[strings.ToLower(text)]
-	if !ok {
-		return preset, fmt.Errorf("must be patient or brief, not %q", text)
-	}
-	return preset, nil
+	name, err := parse.Choice(text, slices.Sorted(maps.Keys(models.RetryPresets))...)
+	return models.RetryPresets[name], err
 }
 
 func between(low, high int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < low || n > high {
-			return 0, fmt.Errorf("must be a whole number from %d to %d, not %q", low, high, text)
-		}
-		return n, nil
-	}
+	return func(text string) (int, error) { return parse.Int(text, low, high) }
 }
 
 func parseDuration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 {
-		return 0, fmt.Errorf("must be a time above zero in s, m or h, such as 30s, 15m or 720h; got %q", text)
+	d, err := parse.Duration(text)
+	if err == nil && d == 0 {
+		return 0, errors.New("must be above zero")
 	}
-	return d, nil
+	return d, err
 }
 
 func parseLogLevel(text string) (level slog.Level, err error) {
-	if level.UnmarshalText([]byte(text)) != nil {
-		return level, fmt.Errorf("must be debug, info, warn or error, not %q", text)
+	name, err := parse.Choice(text, "debug", "info", "warn", "warning", "error")
+	if err != nil {
+		return level, err
 	}
-	return level, nil
+	err = level.UnmarshalText([]byte(strings.Replace(name, "warning", "warn", 1)))
+	return level, err
 }
 
 func parseMailFrom(text string) (string, error) {

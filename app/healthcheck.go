@@ -1,8 +1,8 @@
 package app
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -22,7 +22,12 @@ func healthcheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return checkReady(cmd.Context(), cmp.Or(environ["DOORSTEP_LISTEN"], "127.0.0.1:8080"))
+			s := &settings{environ: environ}
+			listen := listenSetting(s)
+			if err := errors.Join(s.problems...); err != nil {
+				return err
+			}
+			return checkReady(cmd.Context(), listen)
 		},
 	}
 }

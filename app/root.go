@@ -22,7 +22,13 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root, understood := rootCommand(), false
-	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if !cmd.DisableFlagParsing { // as in completion, whose line is not finished
+			err = cli.CheckFlags(cmd, os.Args[1:])
+		}
+		understood = err == nil
+		return err
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

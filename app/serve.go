@@ -1,10 +1,11 @@
 package app
 
 import (
-	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
+
+	"doorstep/cli"
 )
 
 // A Role is the part of the work that a process does.
@@ -18,7 +19,7 @@ const (
 )
 
 func serveCommand() *cobra.Command {
-	var role Role
+	role := RoleAll
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run against your own Postgres and Redis",
@@ -27,9 +28,6 @@ It migrates the schema on start, and any number can run at once.`,
 		Example: "  doorstep serve\n  doorstep serve --role worker",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if role != RoleAll && role != RoleAPI && role != RoleWorker {
-				return fmt.Errorf("--role must be all, api or worker, not %q", role)
-			}
 			cfg, err := readConfig()
 			if err != nil {
 				return err
@@ -44,6 +42,7 @@ It migrates the schema on start, and any number can run at once.`,
 			return server.Wait(cmd.Context())
 		},
 	}
-	cmd.Flags().StringVar((*string)(&role), "role", string(RoleAll), "all, api (requests and inline attempts) or worker (queues and periodic tasks)")
+	cli.ChoiceFlag(cmd, &role, "role", "api has requests and inline attempts, worker has queues and periodic tasks",
+		string(RoleAll), string(RoleAPI), string(RoleWorker))
 	return cmd
 }

@@ -48,6 +48,9 @@ func endpointsAddCommand() *cobra.Command {
 			if !ok {
 				return Usagef("--header must be written 'Name: value'")
 			}
+			if _, repeated := endpoint.Headers[name]; repeated {
+				return Usagef("--header gives %q twice; put its values in one, with commas between them", name)
+			}
 			endpoint.Headers[name] = value
 		}
 		created, err := s.CreateEndpoint(cmd.Context(), s.app, endpoint)

@@ -33,10 +33,10 @@ func eventsListCommand() *cobra.Command {
 				return []any{row.EventID, row.CreatedAt, row.Environment, row.Type, row.Status, len(row.Deliveries)}
 			})
 	})
-	choiceFlag(cmd, &filter.Status, "status", "only events with such a delivery", "pending", "delivered", "failed", "skipped")
+	choicesFlag(cmd, &filter.Statuses, "status", "only events with such a delivery", "pending", "delivered", "failed", "skipped")
 	environmentFlag(cmd, &filter.Environment, "only this environment")
-	cmd.Flags().StringVar(&filter.Type, "type", "", "only this type, or a prefix such as 'invoice.*'")
-	cmd.Flags().StringVar(&filter.Tag, "tag", "", "only events with this tag")
+	typesFlag(cmd, &filter.Types)
+	cmd.Flags().StringArrayVar(&filter.Tags, "tag", nil, "only events with this tag; repeatable")
 	cmd.Flags().StringVar(&filter.EndpointID, "endpoint", "", "only events with a delivery to this endpoint")
 	momentFlag(cmd, &filter.Since, "since", "from this time")
 	momentFlag(cmd, &filter.Until, "until", "before this time")
@@ -119,9 +119,6 @@ func eventsRetryCommand() *cobra.Command {
   doorstep events retry --app acme --endpoint ep_k3v7q2m5x4t6w2y7b3c5dz evt_01a2d963a072787bb69e2a2c13ac80a4`,
 		Args: cobra.MinimumNArgs(1),
 	}, func(cmd *cobra.Command, s *session, ids []string) error {
-		if cmd.Flags().Changed("endpoint") && params.EndpointID == "" {
-			return Usagef("--endpoint is empty; leave it out to send to every endpoint")
-		}
 		for _, id := range ids {
 			resent, err := s.SendAgain(cmd.Context(), s.app, id, params)
 			if err != nil {

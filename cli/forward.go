@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -26,6 +27,8 @@ const (
 	refusedPause   = 250 * time.Millisecond
 	shownResponse  = 200
 )
+
+var barePort = regexp.MustCompile(`^:?(\d+(?:/|$))`)
 
 // A forwarder posts events to a local server as deliveries would come.
 type forwarder struct {
@@ -46,6 +49,7 @@ type forwarded struct {
 }
 
 func (f *forwarder) prepare(s *session) (err error) {
+	f.url = barePort.ReplaceAllString(f.url, "localhost:$1")
 	if !strings.Contains(f.url, "://") {
 		f.url = "http://" + f.url
 	}

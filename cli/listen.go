@@ -49,10 +49,10 @@ with an error is not sent again: --since replays it.`,
 		}
 		return err
 	})
-	cmd.Flags().StringVar(&f.url, "forward", "", "the URL to post each event to")
+	cmd.Flags().StringVar(&f.url, "forward", "", "the URL to post each event to, or a port on this machine")
 	cmd.Flags().StringVar(&f.secret, "secret", "", "the secret to sign with (default one that is made once, kept and printed)")
 	cmd.Flags().StringVar(&f.prefix, "header-prefix", cmp.Or(os.Getenv("DOORSTEP_HEADER_PREFIX"), webhook.DefaultHeaderPrefix), "the start of the sender's own header names")
-	cmd.Flags().StringVar(&filter.Type, "type", "", "only this type, or a prefix such as 'invoice.*'")
+	typesFlag(cmd, &filter.Types)
 	environmentFlag(cmd, &filter.Environment, "only this environment")
 	momentFlag(cmd, &filter.Since, "since", "start from this time instead of now")
 	return cmd

@@ -1,10 +1,10 @@
 package dashboard
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"doorstep/dashboard/ui"
@@ -22,6 +22,7 @@ type deliveryList struct {
 func (v *visit) appHome() error { return v.redirect(v.appPath("deliveries")) }
 
 func (v *visit) deliveries() error {
+	v.form.Values = filledFields(v.http)
 	list := deliveryList{path: v.path("deliveries")}
 	if v.app != nil {
 		list.path = v.appPath("deliveries")
@@ -34,7 +35,7 @@ func (v *visit) deliveries() error {
 	if text := v.form.Get("q"); text != "" {
 		return v.search(list.path, text)
 	}
-	if endpointID := v.form.Get("endpoint_id"); endpointID != "" && v.app == nil {
+	if endpointID := v.form.Get("endpoint_id"); len(v.form.Values["endpoint_id"]) == 1 && v.app == nil {
 		appID, err := v.Service.AppOf(v, v.caller, endpointID)
 		if err != nil {
 			return err
@@ -51,19 +52,18 @@ func (v *visit) deliveries() error {
 }
 
 func (v *visit) findRows(list *deliveryList) (err error) {
-	since, sinceErr := v.form.Moment("since")
-	until, untilErr := v.form.Moment("until")
-	list.filter = models.RowFilter{
-		Status: models.Status(v.form.Get("status")), Environment: models.Environment(v.form.Get("environment")),
-		Type: v.form.Get("type"), EndpointID: v.form.Get("endpoint_id"), Tag: v.form.Get("tag"), Since: since, Until: until,
+	var query struct {
+		models.RowFilter
+		models.PageRequest
 	}
-	if err = cmp.Or(sinceErr, untilErr); err != nil {
+	if err := v.readQuery(&query, "since", "until"); err != nil {
 		return err
 	}
+	list.filter = query.RowFilter
 	if v.app == nil {
-		list.Page, err = v.Service.RowsAcrossApps(v, v.caller, list.filter, v.pageRequest())
+		list.Page, err = v.Service.RowsAcrossApps(v, v.caller, list.filter, query.PageRequest)
 	} else {
-		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter, v.pageRequest())
+		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter, query.PageRequest)
 	}
 	return err
 }
@@ -94,7 +94,18 @@ func (v *visit) search(listPath, text string) (err error) {
 }
 
 // narrowed reports whether any filter but the status is set.
-func (l deliveryList) narrowed() bool { return l.filter != models.RowFilter{Status: l.filter.Status} }
+func (l deliveryList) narrowed() bool {
+	f := l.filter
+	return len(f.Types)+len(f.Tags) > 0 || f.Environment != "" || f.EndpointID != "" || !f.Since.IsZero() || !f.Until.IsZero()
+}
+
+// shows reports whether one of statusOptions is chosen.
+func (l deliveryList) shows(status string) bool {
+	if status == "" {
+		return len(l.filter.Statuses) == 0
+	}
+	return slices.Contains(l.filter.Statuses, models.Status(status))
+}
 
 func (l deliveryList) endpointOptions() []ui.Option {
 	options, listed := []ui.Option{{Label: "Any"}}, l.filter.EndpointID == ""

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oapi-codegen/nullable"
 
+	"doorstep/internal/parse"
 	"doorstep/models"
 )
 
@@ -81,14 +82,14 @@ func (v *visit) retryChange() (retry models.Retry, err error) {
 		retry.Preset = preset
 		return retry, nil
 	}
+	waits, err := parse.Waits(v.form.Get("retry.delays_seconds"))
+	if err != nil {
+		return retry, models.Invalid("retry.delays_seconds", "%s", err)
+	}
 	retry.DelaysSeconds = []int{}
-	for _, text := range v.form.List("retry.delays_seconds") {
-		if _, err := strconv.Atoi(text); err == nil {
-			text += "s"
-		}
-		wait, err := time.ParseDuration(text)
-		if err != nil || wait%time.Second != 0 {
-			return retry, models.Invalid("retry.delays_seconds", "holds %.40q, which is not a wait such as 30s, 5m or 2h", text)
+	for _, wait := range waits {
+		if wait%time.Second != 0 {
+			return retry, models.Invalid("retry.delays_seconds", "holds %s, which is not a whole number of seconds", wait)
 		}
 		retry.DelaysSeconds = append(retry.DelaysSeconds, int(wait.Seconds()))
 	}

@@ -5,6 +5,7 @@ import (
 	stdjson "encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 	"github.com/oapi-codegen/nullable"
 
+	"doorstep/internal/parse"
 	"doorstep/models"
 	"doorstep/ops"
 )
@@ -75,8 +77,6 @@ type route struct {
 	limit  *bodyLimit
 	// waits is how much longer than requestTimeout it may take.
 	waits time.Duration
-	// strict refuses query parameters that it does not know.
-	strict bool
 }
 
 // A call is a request that has passed its route's access rule.
@@ -93,6 +93,7 @@ type reply[Result any] struct{ Body Result }
 // admission is what guard hands to a route's handler.
 type admission struct {
 	caller ops.Caller
+	query  url.Values
 	body   []byte
 }
 
@@ -116,12 +117,13 @@ func register[Params, Body, Output any](a *api, r route, handle func(call, *Para
 	operation := a.operation(r)
 	hasBody := reflect.TypeFor[Body]() != reflect.TypeFor[none]()
 	if hasBody {
-		operation.Errors = append(operation.Errors, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity)
+		operation.Errors = append(operation.Errors, http.StatusBadRequest, http.StatusRequestEntityTooLarge)
 	}
 	huma.Register(a.huma, operation, func(ctx context.Context, params *Params) (output *Output, err error) {
 		admitted, _ := ctx.Value(admissionKey{}).(admission)
 		var body Body
-		if hasBody {
+		err = models.ReadQuery(admitted.query, params)
+		if err == nil && hasBody {
 			err = decode(admitted.body, &body)
 		}
 		if err == nil {
@@ -151,7 +153,8 @@ func (a *api) documentBody(operation huma.Operation, body reflect.Type) {
 
 func (a *api) operation(r route) huma.Operation {
 	method, path, _ := strings.Cut(r.at, " ")
-	statuses := append([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusServiceUnavailable}, r.errors...)
+	statuses := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusUnprocessableEntity, http.StatusServiceUnavailable}
+	statuses = append(statuses, r.errors...)
 	if strings.Contains(path, "{") {
 		statuses = append(statuses, http.StatusNotFound)
 	}
@@ -159,12 +162,11 @@ func (a *api) operation(r route) huma.Operation {
 	return huma.Operation{
 		OperationID: r.id, Tags: []string{r.tag}, Summary: r.summary, Description: "Roles: " + roles + ".",
 		Method: method, Path: path, DefaultStatus: r.status, Errors: statuses,
-		RejectUnknownQueryParameters: r.strict,
-		Middlewares:                  huma.Middlewares{a.guard(r)},
+		Middlewares: huma.Middlewares{a.guard(r)},
 	}
 }
 
-// guard applies a route's access rule before anything else is read, and then reads the body.
+// guard applies a route's access rule before anything else is read, and then takes the query and the body.
 func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 	limit := defaultLimit
 	if r.limit != nil {
@@ -189,11 +191,19 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 			_ = writeProblem(c, a.ops.Explain(err)) // a Problem always encodes
 			return
 		}
+		admitted.query = takeQuery(c)
 		next(huma.WithContext(hc, context.WithValue(ctx, admissionKey{}, admitted)))
 		if err := a.outflow.admit(c, admitted.caller); err != nil {
 			_ = writeProblem(c, err)
 		}
 	}
+}
+
+// takeQuery keeps a request's parameters from huma, which passes over those that are unknown, empty or repeated.
+func takeQuery(c *fiber.Ctx) url.Values {
+	args := c.Context().QueryArgs()
+	defer args.Reset()
+	return parse.Values(args.All())
 }
 
 // Authorize returns the holder of a request's bearer key, if they may carry out the action on the app in its path.

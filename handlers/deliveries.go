@@ -45,8 +45,7 @@ func (a *api) deliveryRoutes() {
 	add(a, route{id: "getEvent", at: "GET" + app + "/webhook/events/{event_id}", action: ops.ReadApp, tag: tag, summary: "Read an event with its deliveries and their logs"},
 		func(c call, p *AtEvent, _ none) (*models.Row, error) { return a.ops.Row(c, c.caller, p.App, p.Event) })
 
-	// Strict, because a misspelt endpoint_id would send the event to every endpoint.
-	add(a, route{id: "sendAgain", at: "POST" + app + "/webhook/deliveries/{event_id}/retry", action: ops.Resend, status: http.StatusAccepted, errors: conflict, strict: true,
+	add(a, route{id: "sendAgain", at: "POST" + app + "/webhook/deliveries/{event_id}/retry", action: ops.Resend, status: http.StatusAccepted, errors: conflict,
 		tag: tag, summary: "Send an event again"},
 		func(c call, p *retryParams, _ none) (Resent, error) {
 			return Resent{p.Event}, a.ops.SendAgain(c, c.caller, p.App, p.Event, p.EndpointID)

@@ -84,6 +84,8 @@ func explainJSON(err error) error {
 		return models.ErrBatchTooLong
 	case errors.Is(err, errListTooLong):
 		return models.Invalid(field, "is far past the limit of its list")
+	case meaning.GoType == reflect.TypeFor[models.Moment]() && meaning.JSONKind == '"':
+		return models.Invalid(field, "%s", meaning.Err)
 	case errors.Is(err, json.ErrUnknownName):
 		return models.Invalid(field, "is not a known field")
 	}

@@ -76,6 +76,10 @@ func completeParameter(parameter *huma.Param) {
 	schema := *parameter.Schema
 	schema.Description = ""
 	parameter.Schema, parameter.Example = completeField(parameter.Name, &schema), nil
+	if schema.Type == huma.TypeArray {
+		schema.Nullable = false
+		schema.Items = completeField("", schema.Items)
+	}
 	if parameter.In != "path" {
 		parameter.Schema.Examples = nil // or /docs would fill in every filter
 	}

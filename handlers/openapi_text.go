@@ -56,7 +56,6 @@ var parameterNotes = map[string]string{
 	"type":        "The event type.",
 	"environment": "Only this environment.",
 	"endpoint_id": "Events with a delivery to this endpoint.",
-	"tag":         "Events that were published with this tag.",
 }
 
 var schemaNotes = map[string]string{

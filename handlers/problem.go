@@ -59,7 +59,7 @@ func writeProblem(c *fiber.Ctx, refusal *models.Error) error {
 	return c.Status(p.Status).JSON(p, problemType)
 }
 
-// huma makes its own errors only for parameters, since bodies are decoded here and checked by models.
+// huma makes its own errors only for paths and headers, since queries and bodies are read here and checked by models.
 func init() {
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
 		refusal := models.Refuse(status, "validation_failed", "%s", message)

@@ -10,7 +10,7 @@ define with-generated
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
 	go run . openapi >"$$fresh/openapi.json"; \
 	go -C sdk/doorstep run $(OAPI_CODEGEN) -config codegen/config.yaml "$$fresh/openapi.json" >"$$fresh/api.gen.go"; \
-	$(TYPESCRIPT)/node_modules/.bin/openapi-typescript "$$fresh/openapi.json" >"$$fresh/schema.ts"; \
+	node $(TYPESCRIPT)/codegen/schema.js "$$fresh/openapi.json" >"$$fresh/schema.ts"; \
 	for file in $(GENERATED); do $(1) "$$fresh/$${file##*/}" "$$file" $(2); done
 endef
 

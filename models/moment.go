@@ -1,12 +1,12 @@
 package models
 
 import (
-	"fmt"
-	"strings"
 	"time"
+
+	"doorstep/internal/parse"
 )
 
-// A Moment is a time that a caller gave, in RFC 3339 with any offset.
+// A Moment is a time that a caller gave, in any form that parse.Time reads.
 type Moment struct{ at time.Time }
 
 // At returns t as a Moment.
@@ -22,20 +22,7 @@ func (m Moment) IsZero() bool { return m.at.IsZero() }
 func (m Moment) MarshalText() ([]byte, error) { return m.at.MarshalText() }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (m *Moment) UnmarshalText(raw []byte) error {
-	text := []byte(strings.ToUpper(strings.TrimSpace(string(raw))))
-	if n := len(text); n >= len("2006-01-02T15:04:05Z") {
-		if text[10] == ' ' {
-			text[10] = 'T'
-		}
-		if text[n-6] == ' ' { // the + of an offset, not escaped in a query
-			text[n-6] = '+'
-		}
-	}
-	at, err := time.Parse(time.RFC3339, string(text))
-	if err != nil || at.UTC().Year() > 9999 || at.UTC().Year() < 1 {
-		return fmt.Errorf("%.40q is not an RFC 3339 time with an offset, such as 2027-01-02T10:00:00Z", raw)
-	}
-	*m = At(at)
-	return nil
+func (m *Moment) UnmarshalText(text []byte) (err error) {
+	m.at, err = parse.Time(string(text))
+	return err
 }

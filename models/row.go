@@ -1,7 +1,6 @@
 package models
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -71,42 +70,6 @@ type LogEntry struct {
 	DurationMS *int        `json:"duration_ms"`
 	Response   *string     `json:"response" doc:"The first 1 KiB of a failure's response."`
 	Reason     *WaitReason `json:"reason" doc:"For a wait: per_minute, max_in_flight or endpoint_down."`
-}
-
-// A RowFilter narrows the list of an app's events. Its empty fields take everything.
-type RowFilter struct {
-	Status      Status      `query:"status" enum:"pending,failed,delivered,skipped" doc:"Events with such a delivery; skipped also takes events with none."`
-	Environment Environment `query:"environment" enum:"live,test"`
-	Type        string      `query:"type" doc:"An exact type, or a prefix such as invoice.*."`
-	EndpointID  string      `query:"endpoint_id"`
-	Tag         string      `query:"tag"`
-	Since       Moment      `query:"since" doc:"Events created at or after this time."`
-	Until       Moment      `query:"until" doc:"Events created before this time."`
-}
-
-// Check refuses a filter that breaks a rule.
-func (f RowFilter) Check() error {
-	if f.Status != "" && !slices.Contains(Statuses, f.Status) {
-		return Invalid("status", "must be pending, failed, delivered or skipped")
-	}
-	return cmp.Or(f.Environment.Check(), CheckPattern("type", cmp.Or(f.Type, "*")),
-		CheckLine("tag", f.Tag, maxKeyLength), CheckLine("endpoint_id", f.EndpointID, maxKeyLength))
-}
-
-// MaxFeedWait is the longest that a long poll is held.
-const MaxFeedWait = time.Minute
-
-// A FeedFilter narrows the Events API.
-type FeedFilter struct {
-	Environment Environment `query:"environment" enum:"live,test"`
-	Type        string      `query:"type" doc:"An exact type, or a prefix such as invoice.*."`
-	Since       Moment      `query:"since" doc:"Events created at or after this time."`
-	Wait        int         `query:"wait" minimum:"0" doc:"If there is nothing new, wait up to this many seconds for it; 60 at most."`
-}
-
-// Check refuses a filter that breaks a rule.
-func (f FeedFilter) Check() error {
-	return cmp.Or(f.Environment.Check(), CheckPattern("type", cmp.Or(f.Type, "*")))
 }
 
 // A FeedPage is part of the Events API.

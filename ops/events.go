@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"doorstep/models"
 	"doorstep/models/store"
@@ -65,7 +64,6 @@ func prepare(c Caller, event *models.NewEvent) error {
 
 // Rows lists an app's events with their deliveries, newest first.
 func (s *Service) Rows(ctx context.Context, c Caller, appID string, filter models.RowFilter, page models.PageRequest) (models.Page[*models.Row], error) {
-	filter.Tag = strings.Trim(filter.Tag, " ")
 	scope, err := s.scope(ctx, c, ReadApp, appID, filter.Environment)
 	if err := cmp.Or(err, filter.Check()); err != nil {
 		return models.Page[*models.Row]{}, err

@@ -34,7 +34,7 @@ func TestBadSettingStopsTheStart(t *testing.T) {
 		{"DOORSTEP_RETRY", "eager"}, {"DOORSTEP_MAX_ENDPOINTS", "many"}, {"DOORSTEP_PER_MINUTE", "-1"},
 		{"DOORSTEP_MAX_IN_FLIGHT", "0"}, {"DOORSTEP_INLINE_MAX", "-1"},
 		{"DOORSTEP_SWEEP_INTERVAL", "0s"}, {"DOORSTEP_HEALTH_INTERVAL", "15"}, {"DOORSTEP_WARN_AFTER", "soon"},
-		{"DOORSTEP_DISABLE_AFTER", "-1h"}, {"DOORSTEP_RETENTION", "30 days"}, {"DOORSTEP_SMTP_URL", "hidden"},
+		{"DOORSTEP_DISABLE_AFTER", "-1h"}, {"DOORSTEP_RETENTION", "1 month"}, {"DOORSTEP_SMTP_URL", "hidden"},
 	} {
 		name, value := c[0], c[1]
 		t.Run(name, func(t *testing.T) {

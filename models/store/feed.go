@@ -34,7 +34,7 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 	}
 	var entries []entry
 	taken := ofType(s.db.NewSelect().ColumnExpr("1").
-		Where("v.id >= ? AND v.environment IN (?)", models.FirstEventID(filter.Since.Time()), bun.List(scope.environments())), filter.Type)
+		Where("v.id >= ? AND v.environment IN (?)", models.FirstEventID(filter.Since.Time()), bun.List(scope.environments())), filter.Types)
 	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		return tx.NewRaw(`
 			SELECT id, seq, size, taken, next IS NULL AS at_end FROM (

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"net/url"
 	"testing"
 	"time"
 
@@ -52,6 +53,14 @@ func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
 	assert.Less(t, read(), 10)
 }
 
+func filterOf(t *testing.T, query string) (filter models.RowFilter) {
+	t.Helper()
+	values, err := url.ParseQuery(query)
+	require.NoError(t, err)
+	require.NoError(t, models.ReadQuery(values, &filter))
+	return filter
+}
+
 func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.general.Exec(ctx, skewedStore)
@@ -59,6 +68,13 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
 		_, err := s.general.Exec(ctx, statistics)
 		require.NoError(t, err)
+		for _, query := range []string{"", "status=failed", "status=pending", "tag=pro", "status=failed&status=pending", "tag=pro&tag=free"} {
+			before := rowsRead(t, s)
+			page, err := s.RowsAcrossApps(ctx, filterOf(t, query), models.PageRequest{})
+			require.NoError(t, err)
+			assert.Len(t, page.Data, models.DefaultPageSize, query)
+			assert.LessOrEqual(t, rowsRead(t, s)-before, 3*searchWindow, "%s across apps, after %s", query, statistics)
+		}
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {
 				before := rowsRead(t, s)
@@ -68,20 +84,26 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 			app, err := s.App(ctx, id)
 			require.NoError(t, err)
 			scope := Scope{App: app}
-			for _, filter := range []models.RowFilter{
-				{}, {Type: "invoice.paid"}, {Type: "invoice.*"}, {Type: "other"}, {Tag: "pro"}, {EndpointID: "ep_" + id},
-				{Status: models.Delivered}, {Status: models.Failed}, {Status: models.Pending}, {Status: models.Skipped},
-				{Status: models.Failed, Type: "invoice.paid"}, {Status: models.Pending, Tag: "pro"},
+			for _, query := range []string{
+				"", "type=invoice.paid", "type=invoice.*", "type=other", "tag=pro", "endpoint_id=ep_" + id,
+				"status=delivered", "status=failed", "status=pending", "status=skipped",
+				"status=failed&type=invoice.paid", "status=pending&tag=pro",
+				"type=invoice.paid&type=other", "type=other.*&type=invoice.*&type=invoice.paid", "type=other&type=another.*",
+				"tag=pro&tag=free", "status=failed&status=pending", "status=skipped&status=failed",
+				"status=failed&status=pending&type=other&type=another", "status=failed&status=pending&type=other&type=invoice.*",
+				"status=failed&status=pending&tag=pro&tag=free", "status=failed&status=pending&endpoint_id=ep_" + id,
 			} {
-				readsAtMost(2*piece, filter, func() error {
-					_, err := s.Rows(ctx, scope, filter, models.PageRequest{})
+				readsAtMost(2*piece, query, func() error {
+					_, err := s.Rows(ctx, scope, filterOf(t, query), models.PageRequest{})
 					return err
 				})
 			}
-			readsAtMost(piece, "the feed", func() error {
-				_, _, err := s.Feed(ctx, scope, models.FeedFilter{}, models.PageRequest{})
-				return err
-			})
+			for _, types := range [][]string{nil, {"other", "invoice.*"}} {
+				readsAtMost(piece, "the feed", func() error {
+					_, _, err := s.Feed(ctx, scope, models.FeedFilter{Types: types}, models.PageRequest{})
+					return err
+				})
+			}
 			readsAtMost(10, "the feed's end", func() error {
 				_, err := s.FeedEnds(ctx, []int64{app.PK})
 				return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/schema"
 
 	"doorstep/models"
 )
@@ -85,9 +86,9 @@ type rowSearch struct {
 	rareType     bool
 }
 
-// weighType finds out whether the type is so rare that its events are fewer to read than the deliveries of a status or an endpoint.
+// weighType finds out whether the types are so rare that their events are fewer to read than the deliveries of a status or an endpoint.
 func (r *rowSearch) weighType(ctx context.Context, tx bun.Tx) error {
-	if r.filter.Type == "" || r.filter.Tag != "" || (r.filter.Status == "" && r.endpoint == nil) {
+	if takesAllTypes(r.filter.Types) || len(r.filter.Tags) > 0 || (len(r.filter.Statuses) == 0 && r.endpoint == nil) {
 		return nil
 	}
 	sample := *r
@@ -97,14 +98,13 @@ func (r *rowSearch) weighType(ctx context.Context, tx bun.Tx) error {
 
 func (r *rowSearch) query() *bun.SelectQuery {
 	switch {
-	case r.filter.Tag != "":
-		tagged := r.db.NewSelect().TableExpr("doorstep.event_tags t").Where("t.tag = ? AND t.app_pk = ?", r.filter.Tag, r.scope.App.PK)
-		return r.newest(r.withDelivery(r.withEvent(tagged, "t.event_id"), "t.event_id"), "t.event_id")
+	case len(r.filter.Tags) > 0:
+		return unionAll(column(r.filter.Tags, r.byTag))
 	case r.rareType:
 		return r.byEvent(r.withDelivery(r.db.NewSelect(), "v.id"))
-	case r.filter.Status == models.Skipped && r.endpoint == nil:
+	case slices.Contains(r.filter.Statuses, models.Skipped) && r.endpoint == nil:
 		return r.byDelivery().UnionAll(r.byEvent(r.db.NewSelect().Where("v.unrouted"))).UnionAll(r.orphaned())
-	case r.filter.Status != "" || r.endpoint != nil:
+	case len(r.filter.Statuses) > 0 || r.endpoint != nil:
 		return r.byDelivery()
 	}
 	return r.byEvent(r.db.NewSelect())
@@ -114,36 +114,50 @@ func (r *rowSearch) newest(q *bun.SelectQuery, id bun.Safe) *bun.SelectQuery {
 	return q.ColumnExpr("? AS id", id).Where("?0 >= ?1 AND ?0 < ?2", id, r.from, r.before).OrderExpr("? DESC", id).Limit(int64(r.limit))
 }
 
+// byTag reads a range of the events with a tag.
+func (r *rowSearch) byTag(tag string) *bun.SelectQuery {
+	tagged := r.db.NewSelect().TableExpr("doorstep.event_tags t").Where("t.tag = ? AND t.app_pk = ?", tag, r.scope.App.PK)
+	return r.newest(r.withDelivery(r.withEvent(tagged, "t.event_id"), "t.event_id"), "t.event_id")
+}
+
 // byEvent reads a range of the events v that a query takes for each environment, and for each type that the filter takes.
 func (r *rowSearch) byEvent(events *bun.SelectQuery) *bun.SelectQuery {
 	events.TableExpr("doorstep.events v").Where("v.app_pk = ? AND v.environment = env", unseen(r.scope.App.PK))
 	ranges := r.db.NewSelect().ColumnExpr("m.id").TableExpr("unnest(?::text[]) env", array(r.scope.environments()))
-	if prefix, isPrefix := strings.CutSuffix(r.filter.Type, "*"); isPrefix && prefix != "" {
+	if !takesAllTypes(r.filter.Types) {
 		events.Where("v.type = types.type")
-		ranges.TableExpr(`(
-			WITH RECURSIVE found AS (
-				SELECT ?1::text COLLATE "C" AS type
-				UNION ALL
-				SELECT (SELECT type FROM doorstep.events WHERE app_pk = ?0 AND type > f.type ORDER BY type LIMIT 1)
-				FROM found f WHERE starts_with(f.type, ?1))
-			SELECT type FROM found WHERE starts_with(type, ?1)) types`, r.scope.App.PK, prefix)
-	} else {
-		ofType(events, r.filter.Type)
+		ranges.TableExpr("(?) types", r.types())
 	}
 	return ranges.TableExpr("LATERAL (?) m", r.newest(events, "v.id"))
 }
 
+// types lists the filter's exact types and, by skipping along an index, the app's types under each of its prefixes.
+func (r *rowSearch) types() schema.QueryWithArgs {
+	exact, prefixes := splitPatterns(r.filter.Types)
+	return bun.SafeQuery(`
+		WITH RECURSIVE found AS (
+			SELECT prefix, prefix COLLATE "C" AS type FROM unnest(?2::text[]) prefix
+			UNION ALL
+			SELECT prefix, (SELECT type FROM doorstep.events WHERE app_pk = ?0 AND type > f.type ORDER BY type LIMIT 1)
+			FROM found f WHERE starts_with(f.type, prefix))
+		SELECT type FROM found WHERE starts_with(type, prefix) UNION SELECT unnest(?1::text[])`,
+		r.scope.App.PK, array(exact), array(prefixes))
+}
+
 // byDelivery reads a range of deliveries for each endpoint and status.
 func (r *rowSearch) byDelivery() *bun.SelectQuery {
-	statuses := models.Statuses
-	if r.filter.Status != "" {
-		statuses = []models.Status{r.filter.Status}
-	}
-	ranges := r.scope.endpoints(r.deliveryRanges(statuses, "true"))
+	ranges := r.scope.endpoints(r.deliveryRanges(r.statuses(), "true"))
 	if r.endpoint != nil {
 		ranges.Where("e.pk = ?", r.endpoint.PK)
 	}
 	return ranges
+}
+
+// statuses lists those that the filter takes, each once.
+func (r *rowSearch) statuses() []models.Status {
+	return slices.DeleteFunc(slices.Clone(models.Statuses), func(status models.Status) bool {
+		return len(r.filter.Statuses) > 0 && !slices.Contains(r.filter.Statuses, status)
+	})
 }
 
 // orphaned finds events whose only deliveries are to deleted endpoints, which the purge has yet to mark as unrouted.
@@ -153,37 +167,40 @@ func (r *rowSearch) orphaned() *bun.SelectQuery {
 }
 
 func (r *rowSearch) deliveryRanges(statuses []models.Status, condition string) *bun.SelectQuery {
-	var ranges *bun.SelectQuery
+	var ranges []*bun.SelectQuery
 	for _, status := range statuses {
 		deliveries := r.db.NewSelect().TableExpr("doorstep.deliveries d").Where("d.endpoint_pk = e.pk AND d.status = ?", status).Where(condition)
-		if r.filter.Type != "" {
+		if !takesAllTypes(r.filter.Types) {
 			r.withEvent(deliveries, "d.event_id")
 		}
-		if r.newest(deliveries, "d.event_id"); ranges == nil {
-			ranges = deliveries
-		} else {
-			ranges.UnionAll(deliveries)
-		}
+		ranges = append(ranges, r.newest(deliveries, "d.event_id"))
 	}
-	return r.db.NewSelect().ColumnExpr("m.id").TableExpr("doorstep.endpoints e").TableExpr("LATERAL (?) m", ranges)
+	return r.db.NewSelect().ColumnExpr("m.id").TableExpr("doorstep.endpoints e").TableExpr("LATERAL (?) m", unionAll(ranges))
 }
 
-// withEvent keeps the ids whose event is in the scope's environment and of the filter's type.
+func unionAll(queries []*bun.SelectQuery) *bun.SelectQuery {
+	for _, other := range queries[1:] {
+		queries[0].UnionAll(other)
+	}
+	return queries[0]
+}
+
+// withEvent keeps the ids whose event is in the scope's environment and of one of the filter's types.
 func (r *rowSearch) withEvent(q *bun.SelectQuery, id bun.Safe) *bun.SelectQuery {
 	event := r.db.NewSelect().ColumnExpr("true").TableExpr("doorstep.events v").
 		Where("v.id = ? AND v.environment IN (?)", id, bun.List(r.scope.environments()))
-	return q.Where("(?)", ofType(event, r.filter.Type))
+	return q.Where("(?)", ofType(event, r.filter.Types))
 }
 
-// withDelivery keeps the ids whose event has a delivery of the filter's status and endpoint.
+// withDelivery keeps the ids whose event has a delivery of the filter's statuses and endpoint.
 func (r *rowSearch) withDelivery(q *bun.SelectQuery, id string) *bun.SelectQuery {
-	switch status := r.filter.Status; {
+	switch statuses := bun.List(r.statuses()); {
 	case r.endpoint != nil:
-		return q.Where(hasDelivery(id, "x.endpoint_pk = ?0 AND ?1 IN ('', x.status)"), r.endpoint.PK, status)
-	case status == models.Skipped:
-		return q.Where(hasDelivery(id, "x.status = 'skipped'") + " OR NOT " + hasDelivery(id, "true"))
-	case status != "":
-		return q.Where(hasDelivery(id, "x.status = ?"), status)
+		return q.Where(hasDelivery(id, "x.endpoint_pk = ? AND x.status IN (?)"), r.endpoint.PK, statuses)
+	case slices.Contains(r.filter.Statuses, models.Skipped):
+		return q.Where(hasDelivery(id, "x.status IN (?)")+" OR NOT "+hasDelivery(id, "true"), statuses)
+	case len(r.filter.Statuses) > 0:
+		return q.Where(hasDelivery(id, "x.status IN (?)"), statuses)
 	}
 	return q
 }
@@ -194,13 +211,26 @@ func hasDelivery(eventID, kind string) string {
 		AND (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = x.endpoint_pk) OFFSET 0)`
 }
 
-// ofType keeps the events v that a pattern takes.
-func ofType(q *bun.SelectQuery, pattern string) *bun.SelectQuery {
-	switch {
-	case pattern == "" || pattern == "*":
+// ofType keeps the events v that any of the patterns takes.
+func ofType(q *bun.SelectQuery, patterns []string) *bun.SelectQuery {
+	if takesAllTypes(patterns) {
 		return q
-	case strings.HasSuffix(pattern, "*"):
-		return q.Where("starts_with(v.type, ?)", strings.TrimSuffix(pattern, "*"))
 	}
-	return q.Where("v.type = ?", pattern)
+	exact, prefixes := splitPatterns(patterns)
+	return q.Where("v.type = ANY (?::text[]) OR v.type ^@ ANY (?::text[])", array(exact), array(prefixes))
+}
+
+func takesAllTypes(patterns []string) bool {
+	return len(patterns) == 0 || slices.Contains(patterns, "*")
+}
+
+func splitPatterns(patterns []string) (exact, prefixes []string) {
+	for _, pattern := range patterns {
+		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {
+			prefixes = append(prefixes, prefix)
+		} else {
+			exact = append(exact, pattern)
+		}
+	}
+	return exact, prefixes
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -52,7 +53,7 @@ func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, req
 	if err != nil {
 		return page, err
 	}
-	err = s.walkIndexes(ctx, func(tx bun.Tx) error {
+	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		var found []struct {
 			storedEvent
 			AppID string
@@ -62,7 +63,7 @@ func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, req
 			TableExpr("LATERAL (SELECT id, app_pk, environment, type, tags FROM doorstep.events WHERE id = c.id OFFSET 0) v").
 			TableExpr("LATERAL (SELECT id FROM doorstep.apps WHERE pk = v.app_pk AND deleted_at IS NULL OFFSET 0) a").
 			Where("? IN ('', v.environment)", filter.Environment).OrderExpr("c.id DESC").Limit(int64(request.Size()) + 1)
-		if err := (&rowSearch{filter: filter}).withDelivery(ofType(matches, filter.Type), "c.id").Scan(ctx, &found); err != nil {
+		if err := (&rowSearch{filter: filter}).withDelivery(ofType(matches, filter.Types), "c.id").Scan(ctx, &found); err != nil {
 			return err
 		}
 		rows := make([]*models.Row, len(found))
@@ -83,20 +84,33 @@ func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, req
 	return page, err
 }
 
-// candidates reads event ids, newest first, from the narrowest index that the filter allows.
+// candidates reads event ids, newest first, from the narrowest indexes that the filter allows.
 func (s *Store) candidates(filter models.RowFilter, before models.EventID) *bun.SelectQuery {
-	q, id := s.db.NewSelect(), bun.Safe("event_id")
-	switch {
-	case filter.Tag != "":
-		q.TableExpr("doorstep.event_tags").Where("tag = ? AND app_pk % 1 = 0", filter.Tag)
-	case filter.Status == models.Failed:
-		q.Distinct().TableExpr("doorstep.results").Where("status = 'failed' AND attempts >= 0")
-	case filter.Status == models.Pending:
-		q.Distinct().TableExpr("doorstep.backlog")
+	search := &rowSearch{filter: filter, from: models.FirstEventID(filter.Since.Time()), before: before, limit: searchWindow}
+	var ranges []*bun.SelectQuery
+	switch statuses := search.statuses(); {
+	case len(filter.Tags) > 0:
+		for _, tag := range filter.Tags {
+			tagged := s.db.NewSelect().TableExpr("doorstep.event_tags").Where("tag = ? AND app_pk % 1 = 0", tag)
+			ranges = append(ranges, search.newest(tagged, "event_id"))
+		}
+	case slices.ContainsFunc(statuses, func(status models.Status) bool { return statusIndexes[status] == "" }):
+		return search.newest(s.db.NewSelect().TableExpr("doorstep.events"), "id")
 	default:
-		q, id = q.TableExpr("doorstep.events"), "id"
+		for _, status := range statuses {
+			ranges = append(ranges, search.newest(s.db.NewSelect().Distinct().TableExpr(statusIndexes[status]), "event_id"))
+		}
 	}
-	return (&rowSearch{from: models.FirstEventID(filter.Since.Time()), before: before}).newest(q, id)
+	if len(ranges) == 1 {
+		return ranges[0]
+	}
+	return s.db.NewSelect().Distinct().Column("id").TableExpr("(?) ranges", unionAll(ranges)).OrderExpr("id DESC")
+}
+
+// statusIndexes has the rows for each status that an index holds across apps.
+var statusIndexes = map[models.Status]string{
+	models.Failed:  "(SELECT event_id FROM doorstep.results WHERE status = 'failed' AND attempts >= 0) failed",
+	models.Pending: "doorstep.backlog",
 }
 
 // summariseDeliveries gives rows their status, and deliveries with what a list shows of them.

@@ -798,121 +798,133 @@ type Usage struct {
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
 	// Environment Only this environment.
-	Environment Environment `form:"environment,omitempty" json:"environment,omitempty,omitzero"`
+	Environment Environment
 
-	// Type An exact type, or a prefix such as invoice.*.
-	Type string `form:"type,omitempty" json:"type,omitempty,omitzero"`
+	// Type An exact type, or a prefix such as invoice.*. Repeat it to take any of several.
+	Type string
+
+	// Types repeats Type.
+	Types []string
 
 	// Since Events created at or after this time.
-	Since time.Time `form:"since,omitempty" json:"since,omitempty,omitzero"`
+	Since time.Time
 
 	// Wait If there is nothing new, wait up to this many seconds for it; 60 at most.
-	Wait int `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+	Wait int
 
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListEndpointsParams defines parameters for ListEndpoints.
 type ListEndpointsParams struct {
 	// Environment Only this environment.
-	Environment Environment `form:"environment,omitempty" json:"environment,omitempty,omitzero"`
+	Environment Environment
 
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListDeliveriesParams defines parameters for ListDeliveries.
 type ListDeliveriesParams struct {
-	// Status Events with such a delivery; skipped also takes events with none.
-	Status DeliveryStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
+	// Status Events with such a delivery; skipped also takes events with none. Repeat it to take any of several.
+	Status DeliveryStatus
+
+	// Statuses repeats Status.
+	Statuses []DeliveryStatus
 
 	// Environment Only this environment.
-	Environment Environment `form:"environment,omitempty" json:"environment,omitempty,omitzero"`
+	Environment Environment
 
-	// Type An exact type, or a prefix such as invoice.*.
-	Type string `form:"type,omitempty" json:"type,omitempty,omitzero"`
+	// Type An exact type, or a prefix such as invoice.*. Repeat it to take any of several.
+	Type string
+
+	// Types repeats Type.
+	Types []string
 
 	// EndpointID Events with a delivery to this endpoint.
-	EndpointID string `form:"endpoint_id,omitempty" json:"endpoint_id,omitempty,omitzero"`
+	EndpointID string
 
-	// Tag Events that were published with this tag.
-	Tag string `form:"tag,omitempty" json:"tag,omitempty,omitzero"`
+	// Tag Events that were published with this tag. Repeat it to take any of several.
+	Tag string
+
+	// Tags repeats Tag.
+	Tags []string
 
 	// Since Events created at or after this time.
-	Since time.Time `form:"since,omitempty" json:"since,omitempty,omitzero"`
+	Since time.Time
 
 	// Until Events created before this time.
-	Until time.Time `form:"until,omitempty" json:"until,omitempty,omitzero"`
+	Until time.Time
 
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // SendAgainParams defines parameters for SendAgain.
 type SendAgainParams struct {
 	// EndpointID Send it to this endpoint only.
-	EndpointID string `form:"endpoint_id,omitempty" json:"endpoint_id,omitempty,omitzero"`
+	EndpointID string
 }
 
 // TestAppParams defines parameters for TestApp.
 type TestAppParams struct {
 	// Environment Only this environment.
-	Environment Environment `form:"environment,omitempty" json:"environment,omitempty,omitzero"`
+	Environment Environment
 }
 
 // ListEventTypesParams defines parameters for ListEventTypes.
 type ListEventTypesParams struct {
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListKeysParams defines parameters for ListKeys.
 type ListKeysParams struct {
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListOrgsParams defines parameters for ListOrgs.
 type ListOrgsParams struct {
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListAppsParams defines parameters for ListApps.
 type ListAppsParams struct {
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // ListNotificationsParams defines parameters for ListNotifications.
 type ListNotificationsParams struct {
 	// Limit The most items to return.
-	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Limit int
 
 	// Cursor The next_cursor of the page before.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Cursor string
 }
 
 // DeleteApp calls DELETE /v1/apps/{app}: delete an app with its keys, endpoints and events.
@@ -938,7 +950,7 @@ func (c *Client) UpdateApp(ctx context.Context, app string, body AppChange) (*Ap
 func (c *Client) ListEvents(ctx context.Context, app string, params ListEventsParams) (*EventPage, error) {
 	r := newRequest("GET", "/v1/apps/{app}/events", app)
 	setQuery(r, "environment", params.Environment)
-	setQuery(r, "type", params.Type)
+	setQueryList(r, "type", params.Type, params.Types)
 	setQuery(r, "since", params.Since)
 	setQuery(r, "wait", params.Wait)
 	setQuery(r, "limit", params.Limit)
@@ -1036,11 +1048,11 @@ func (c *Client) TestEndpoint(ctx context.Context, app string, eid string) (*Tes
 // ListDeliveries calls GET /v1/apps/{app}/webhook/deliveries: list events with their deliveries, newest first.
 func (c *Client) ListDeliveries(ctx context.Context, app string, params ListDeliveriesParams) (*EventRowPage, error) {
 	r := newRequest("GET", "/v1/apps/{app}/webhook/deliveries", app)
-	setQuery(r, "status", params.Status)
+	setQueryList(r, "status", params.Status, params.Statuses)
 	setQuery(r, "environment", params.Environment)
-	setQuery(r, "type", params.Type)
+	setQueryList(r, "type", params.Type, params.Types)
 	setQuery(r, "endpoint_id", params.EndpointID)
-	setQuery(r, "tag", params.Tag)
+	setQueryList(r, "tag", params.Tag, params.Tags)
 	setQuery(r, "since", params.Since)
 	setQuery(r, "until", params.Until)
 	setQuery(r, "limit", params.Limit)

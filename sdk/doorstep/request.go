@@ -56,6 +56,17 @@ func setQuery[T comparable](r *request, name string, value T) {
 	}
 }
 
+// setQueryList adds a parameter that can be repeated. Leaving out an empty item could leave no filter at all.
+func setQueryList[T ~string](r *request, name string, one T, several []T) {
+	setQuery(r, name, one)
+	for _, value := range several {
+		if value == "" {
+			r.err = fmt.Errorf("the list for %s holds an empty value", name)
+		}
+		r.query.Add(name, string(value))
+	}
+}
+
 func (r *request) setBody(body any) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)

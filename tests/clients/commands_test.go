@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/joho/godotenv"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -66,6 +65,13 @@ func TestExitCodes(t *testing.T) {
 		{args: "events lsit", code: 2, says: "unknown command"},
 		{args: "events show", code: 2, says: "give one event id"},
 		{args: "events list --status lost", code: 2, says: "pending, delivered"},
+		{args: "events list --since 2027-01-04T10:00:00", code: 2, says: "needs an offset"},
+		{args: "events list --tag=", code: 2, says: "--tag is empty"},
+		{args: "events list --type=", code: 2, says: "--type is empty"},
+		{args: "events list --since 1h --since 2h", code: 2, says: "--since is given more than once"},
+		{args: "send --type a.x --type b.x --data 1", code: 2, says: "--type is given more than once"},
+		{args: "serve --role api --role worker", code: 2, says: "--role is given more than once"},
+		{args: "endpoints add http://127.0.0.1:1 --header A:1 --header A:2", code: 2, says: "twice"},
 		{args: "events list --since yesterday", code: 2, says: "90m"},
 		{args: "events retry evt_1 --endpoint=", code: 2, says: "--endpoint is empty"},
 		{args: "recover ep_1", code: 2, says: "--since"},
@@ -99,8 +105,11 @@ func TestHelpHasExamplesAndNoKey(t *testing.T) {
 
 func TestKeygenAndMigratePrepareAServer(t *testing.T) {
 	t.Parallel()
-	keys, err := godotenv.Unmarshal(succeed(t, nil, "", "keygen"))
-	require.NoError(t, err)
+	keys := h.Env{}
+	for line := range strings.Lines(succeed(t, nil, "", "keygen")) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		keys[name] = value
+	}
 	assert.NotContains(t, succeed(t, nil, "", "keygen"), keys["DOORSTEP_ENCRYPTION_KEY"])
 	deployment := h.NewDeployment(t)
 	database := h.Env{"DATABASE_URL": deployment.Env["DATABASE_URL"]}

@@ -16,7 +16,8 @@ import (
 func listen(t *testing.T, app *h.App, home string, args ...string) *h.Program {
 	t.Helper()
 	key := h.Shared(t).NewKey("feed", h.JSON{"app_id": app.ID})
-	program := h.Launch(t, h.Command{Args: append([]string{"listen", "--key", key}, args...), Env: envOf(app), Dir: home})
+	env := envOf(app).With(h.Env{"DOORSTEP_KEY": key})
+	program := h.Launch(t, h.Command{Args: append([]string{"listen"}, args...), Env: env, Dir: home})
 	program.WaitOutput("Listening")
 	return program
 }

@@ -25,6 +25,16 @@ actions:
   - target: $.components.schemas.Org.properties.usage
     update:
       x-go-type-skip-optional-pointer: false
+  - description: A parameter that can be repeated has a field for one value, and this one for several.
+    target: $.paths.*.get.parameters[?(@.in == 'query' && @.name == 'type')]
+    update:
+      x-go-name: Types
+  - target: $.paths.*.get.parameters[?(@.in == 'query' && @.name == 'status')]
+    update:
+      x-go-name: Statuses
+  - target: $.paths.*.get.parameters[?(@.in == 'query' && @.name == 'tag')]
+    update:
+      x-go-name: Tags
   - description: A ceiling can be left alone, set, or returned to the default.
     target: $.components.schemas.LimitsChange.properties.*
     update:

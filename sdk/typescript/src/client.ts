@@ -38,7 +38,7 @@ export class Doorstep {
     if (!url || !/^https?:\/\/./i.test(url)) throw new TypeError("Doorstep's url must start with https:// or http://");
     if (!key) throw new TypeError("Doorstep's key is missing");
     const headers = { authorization: `Bearer ${key.trim()}` };
-    this.api = createClient<paths>({ baseUrl: url.trim(), headers, fetch: retrying(retry) });
+    this.api = createClient<paths>({ baseUrl: url.trim(), headers, querySerializer, fetch: retrying(retry) });
     this.#keyedFetch = retrying(retry, true);
   }
 
@@ -127,6 +127,19 @@ export async function unwrap<Body>(call: Promise<{ data?: Body; response: Respon
   const { data, response } = await call;
   if (data === undefined) throw new Error(`the server answered ${response.status} with no body`);
   return data;
+}
+
+/** Leaves out a parameter that is empty. An empty item of a list is refused, since without it no filter might be left. */
+function querySerializer(query: Record<string, unknown>): string {
+  const params = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value === undefined || value === null || value === "") continue;
+    for (const item of [value].flat()) {
+      if (!item && Array.isArray(value)) throw new TypeError(`the list for ${name} holds an empty value`);
+      params.append(name, String(item));
+    }
+  }
+  return params.toString();
 }
 
 /** An event with no key is new: it can only have repeated the client's own first try. */

@@ -1513,8 +1513,8 @@ export interface operations {
             query?: {
                 /** @description Only this environment. */
                 environment?: components["schemas"]["Environment"];
-                /** @description An exact type, or a prefix such as invoice.*. */
-                type?: string;
+                /** @description An exact type, or a prefix such as invoice.*. Repeat it to take any of several. */
+                type?: string | string[];
                 /** @description Events created at or after this time. */
                 since?: string;
                 /** @description If there is nothing new, wait up to this many seconds for it; 60 at most. */
@@ -2136,16 +2136,16 @@ export interface operations {
     listDeliveries: {
         parameters: {
             query?: {
-                /** @description Events with such a delivery; skipped also takes events with none. */
-                status?: components["schemas"]["DeliveryStatus"];
+                /** @description Events with such a delivery; skipped also takes events with none. Repeat it to take any of several. */
+                status?: components["schemas"]["DeliveryStatus"] | components["schemas"]["DeliveryStatus"][];
                 /** @description Only this environment. */
                 environment?: components["schemas"]["Environment"];
-                /** @description An exact type, or a prefix such as invoice.*. */
-                type?: string;
+                /** @description An exact type, or a prefix such as invoice.*. Repeat it to take any of several. */
+                type?: string | string[];
                 /** @description Events with a delivery to this endpoint. */
                 endpoint_id?: string;
-                /** @description Events that were published with this tag. */
-                tag?: string;
+                /** @description Events that were published with this tag. Repeat it to take any of several. */
+                tag?: string | string[];
                 /** @description Events created at or after this time. */
                 since?: string;
                 /** @description Events created before this time. */

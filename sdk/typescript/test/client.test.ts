@@ -87,6 +87,19 @@ describe("the client", { concurrency: true }, () => {
     assert.deepEqual(await ids(client.deliveries(app, { limit: 2 }), (row) => row.event_id), published.reverse());
   });
 
+  test("a filter takes one value or several, and an empty one is not sent", async () => {
+    const app = await newApp();
+    const [a, b, c] = await client.publishBatch(
+      app,
+      ["a.x", "b.x", "c.x"].map((type) => ({ type, data: 1, tags: [`${type} +&`] })),
+    );
+    assert.deepEqual(await ids(client.events(app, { type: "a.*", cursor: "" }), (e) => e.id), [a]);
+    assert.deepEqual(await ids(client.events(app, { type: ["a.x", "c.*"] }), (e) => e.id), [a, c]);
+    const rows = client.deliveries(app, { type: "", status: "skipped", tag: ["a.x +&", "b.x +&"] });
+    assert.deepEqual(await ids(rows, (row) => row.event_id), [b, a]);
+    await assert.rejects(client.events(app, { type: [""] }).next(), /empty value/);
+  });
+
   test("follow waits for events until it is aborted", async () => {
     const app = await newApp();
     const stop = new AbortController();
