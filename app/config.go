@@ -163,7 +163,7 @@ func parsePublicURL(text string) (string, error) {
 }
 
 func parseNetworks(text string) (networks []netip.Prefix, err error) {
-	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+	for item := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		if address, err := netip.ParseAddr(item); err == nil {
 			address = address.Unmap()
 			item = netip.PrefixFrom(address, address.BitLen()).String()

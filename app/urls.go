@@ -37,6 +37,7 @@ func checkCredentials(text string) error {
 	return nil
 }
 
+//nolint:gosec // It is an example.
 const databaseURLForm = "must be a Postgres URL, such as postgres://user:password@host:5432/database"
 
 // checkDatabaseURL also lets through Postgres's other form, host=… password=….
@@ -88,10 +89,14 @@ func parseRedisURL(text string) (queue.Address, error) {
 	if err == nil || !strings.Contains(text, "://") {
 		return address, err
 	}
+	isSentinel := strings.Contains(text, "+sentinel://")
+	if !isSentinel && strings.Contains(text, "password=") { // What follows a raw & in it would be named as an option.
+		return address, fmt.Errorf("%w; a server's password goes before its host, and & is written %%26", err)
+	}
 	_, cause := url.Parse(text)
 	if failure, ok := errors.AsType[*url.Error](cause); ok {
 		cause = failure.Err
-	} else if !strings.Contains(text, "+sentinel://") {
+	} else if !isSentinel {
 		_, cause = redis.ParseURL(text)
 	}
 	if cause == nil {
