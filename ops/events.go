@@ -4,26 +4,25 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"doorstep/models"
 	"doorstep/models/store"
 )
 
 // Publish stores an event and starts its deliveries.
-func (s *Service) Publish(ctx context.Context, c Caller, appID string, event models.NewEvent) (models.EventID, error) {
+func (s *Service) Publish(ctx context.Context, c Caller, appID string, event models.NewEvent) (models.Accepted, error) {
 	if err := cmp.Or(mayPublish(c, appID), prepare(c, &event)); err != nil {
-		return models.EventID{}, err
+		return models.Accepted{}, err
 	}
-	ids, err := s.publish(ctx, appID, []models.NewEvent{event}, false)
+	accepted, err := s.publish(ctx, appID, []models.NewEvent{event}, false)
 	if err != nil {
-		return models.EventID{}, err
+		return models.Accepted{}, err
 	}
-	return ids[0], nil
+	return accepted[0], nil
 }
 
 // PublishBatch stores events, all or none, and returns their ids in order.
-func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, events []models.NewEvent) ([]models.EventID, error) {
+func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, events []models.NewEvent) ([]models.Accepted, error) {
 	if err := mayPublish(c, appID); err != nil {
 		return nil, err
 	}
@@ -41,12 +40,12 @@ func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, even
 	return s.publish(ctx, appID, events, true)
 }
 
-func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.EventID, error) {
-	ids, err := s.engine.Publish(ctx, appID, events, isBatch)
+func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.Accepted, error) {
+	accepted, err := s.engine.Publish(ctx, appID, events, isBatch)
 	if err == nil {
 		s.feedWatch.published(appID)
 	}
-	return ids, err
+	return accepted, err
 }
 
 func mayPublish(c Caller, appID string) error {
@@ -65,7 +64,6 @@ func prepare(c Caller, event *models.NewEvent) error {
 
 // Rows lists an app's events with their deliveries, newest first.
 func (s *Service) Rows(ctx context.Context, c Caller, appID string, filter models.RowFilter, page models.PageRequest) (models.Page[*models.Row], error) {
-	filter.Tag = strings.Trim(filter.Tag, " ")
 	scope, err := s.scope(ctx, c, ReadApp, appID, filter.Environment)
 	if err := cmp.Or(err, filter.Check()); err != nil {
 		return models.Page[*models.Row]{}, err

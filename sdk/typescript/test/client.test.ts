@@ -43,6 +43,19 @@ describe("the client", { concurrency: true }, () => {
     assert.deepEqual(await ids(client.events(app), (e) => e.id), [one, ...two]);
   });
 
+  test("a repeat is told from a new event, and from the client's own retry", async () => {
+    const app = await newApp();
+    const keyed = { ...event, idempotency_key: "once" };
+    const first = await client.publishWithResult(app, keyed);
+    assert.equal(first.repeat, false);
+    assert.deepEqual(await client.publishWithResult(app, keyed), { id: first.id, repeat: true });
+    const results = await losingFirstAnswer(hangUp).publishBatchWithResults(app, [event, keyed]);
+    assert.deepEqual(
+      results.map(({ repeat }) => repeat),
+      [false, true],
+    );
+  });
+
   test("Retry-After is honoured", async () => {
     const busy = () => new Response("busy", { status: 503, headers: { "retry-after": "1" } });
     const app = await newApp();
@@ -72,6 +85,19 @@ describe("the client", { concurrency: true }, () => {
     const published = await client.publishBatch(app, Array(5).fill(event));
     assert.deepEqual(await ids(client.events(app, { limit: 2 }), (e) => e.id), published);
     assert.deepEqual(await ids(client.deliveries(app, { limit: 2 }), (row) => row.event_id), published.reverse());
+  });
+
+  test("a filter takes one value or several, and an empty one is not sent", async () => {
+    const app = await newApp();
+    const [a, b, c] = await client.publishBatch(
+      app,
+      ["a.x", "b.x", "c.x"].map((type) => ({ type, data: 1, tags: [`${type} +&`] })),
+    );
+    assert.deepEqual(await ids(client.events(app, { type: "a.*", cursor: "" }), (e) => e.id), [a]);
+    assert.deepEqual(await ids(client.events(app, { type: ["a.x", "c.*"] }), (e) => e.id), [a, c]);
+    const rows = client.deliveries(app, { type: "", status: "skipped", tag: ["a.x +&", "b.x +&"] });
+    assert.deepEqual(await ids(rows, (row) => row.event_id), [b, a]);
+    await assert.rejects(client.events(app, { type: [""] }).next(), /empty value/);
   });
 
   test("follow waits for events until it is aborted", async () => {
