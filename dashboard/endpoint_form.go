@@ -14,8 +14,11 @@ var secretField = ui.Field{Name: "secret", Label: "Your own secret (optional)", 
 type endpointForm struct {
 	*models.Endpoint
 	catalogue []*models.EventType
-	// ticked are the types chosen from the catalogue, and others the rest of the filter.
-	ticked, others []string
+	groups    []typeGroup
+	// listed are the stored types that are in the catalogue, and others the rest of the stored filter.
+	listed, others []string
+	// ticked and unmatched follow what the visitor sent, once there is that.
+	ticked, unmatched []string
 }
 
 func (v *visit) newEndpoint() error { return v.showEndpointForm(&models.Endpoint{}) }
@@ -29,22 +32,40 @@ func (v *visit) editEndpoint() error {
 }
 
 func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
-	catalogue, err := v.Service.EventTypes(v, v.caller, models.PageRequest{Limit: models.MaxPageSize})
+	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
 	if err != nil {
 		return err
 	}
-	form := endpointForm{Endpoint: endpoint, catalogue: catalogue.Data}
+	form := endpointForm{Endpoint: endpoint, catalogue: catalogue, groups: groupTypes(catalogue)}
 	for _, pattern := range endpoint.EventTypes {
-		if slices.ContainsFunc(form.catalogue, func(t *models.EventType) bool { return t.Type == pattern }) {
-			form.ticked = append(form.ticked, pattern)
+		if isListed(catalogue, pattern) {
+			form.listed = append(form.listed, pattern)
 		} else if pattern != "*" || len(endpoint.EventTypes) > 1 {
 			form.others = append(form.others, pattern)
 		}
 	}
+	form.ticked = form.listed
+	form.unmatched = unmatched(catalogue, form.others)
 	if v.posted() {
 		form.ticked = v.form.Values["catalogue"]
+		form.unmatched = unmatched(catalogue, v.form.List("event_types"))
+		form.keepTicked()
 	}
+	v.form.Editing = endpoint.ID != ""
 	return v.render(endpointFormPage(v, form))
+}
+
+// keepTicked still offers the ticked types that have left the catalogue. Without them the filter might take everything.
+func (f *endpointForm) keepTicked() {
+	gone := typeGroup{name: "No longer in the catalogue"}
+	for _, eventType := range f.ticked {
+		if !isListed(f.catalogue, eventType) {
+			gone.types = append(gone.types, &models.EventType{Type: eventType})
+		}
+	}
+	if len(gone.types) > 0 {
+		f.groups = slices.Insert(f.groups, 0, gone)
+	}
 }
 
 func (f endpointForm) headerLines() string {
@@ -56,6 +77,21 @@ func (f endpointForm) headerLines() string {
 }
 
 func (v *visit) endpointChange() (models.EndpointChange, error) {
+	change := models.EndpointChange{URL: v.form.Edit("url"), Description: v.form.Edit("description")}
+	if v.form.Edited("catalogue", "event_types") {
+		change.EventTypes = new(slices.Concat(v.form.Values["catalogue"], v.form.List("event_types")))
+	}
+	if v.form.Edited("headers") {
+		headers, err := v.headers()
+		if err != nil {
+			return change, err
+		}
+		change.Headers = &headers
+	}
+	return change, nil
+}
+
+func (v *visit) headers() (map[string]string, error) {
 	headers := map[string]string{}
 	for line := range strings.Lines(v.form.Get("headers")) {
 		if strings.TrimSpace(line) == "" {
@@ -63,17 +99,14 @@ func (v *visit) endpointChange() (models.EndpointChange, error) {
 		}
 		name, value, ok := strings.Cut(line, ":")
 		if !ok {
-			return models.EndpointChange{}, models.Invalid("headers", "must have one header a line, as Name: value")
+			return nil, models.Invalid("headers", "must have one header a line, as Name: value")
 		}
 		if _, repeated := headers[name]; repeated {
-			return models.EndpointChange{}, models.Invalid("headers", "holds %.80q twice", name)
+			return nil, models.Invalid("headers", "holds %.80q twice", name)
 		}
 		headers[name] = value
 	}
-	return models.EndpointChange{
-		URL: new(v.form.Get("url")), Description: new(v.form.Get("description")), Headers: &headers,
-		EventTypes: new(slices.Concat(v.form.Values["catalogue"], v.form.List("event_types"))),
-	}, nil
+	return headers, nil
 }
 
 func (v *visit) importedSecret() *string {
@@ -93,8 +126,7 @@ func (v *visit) createEndpoint() error {
 	if err != nil {
 		return err
 	}
-	v.secret = endpoint.Secret
-	v.form.Values.Del("secret")
+	v.reveal(endpoint.Secret)
 	return v.showEndpoint(endpoint.ID)
 }
 
@@ -103,5 +135,14 @@ func (v *visit) updateEndpoint() error {
 	if err == nil {
 		_, err = v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), change)
 	}
-	return v.done(err, v.endpointPath(), saved)
+	return v.edited(err, v.endpointPath())
+}
+
+// unmatchedAfterChange returns, on the page that follows a change, those of an endpoint's patterns that may be misspelt.
+func (v *visit) unmatchedAfterChange(endpoint *models.Endpoint) ([]string, error) {
+	if v.secret == "" && outcome(v.form.Get("done")) != saved {
+		return nil, nil
+	}
+	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
+	return unmatched(catalogue, endpoint.EventTypes), err
 }

@@ -30,6 +30,8 @@ type endpointView struct {
 	recent   []*models.Row
 	test     *testView
 	recovery *models.Recovery
+	// unmatched are the patterns to warn of.
+	unmatched []string
 }
 
 type testView struct {
@@ -49,6 +51,9 @@ func (v *visit) showEndpoint(id string) (err error) {
 		return err
 	}
 	if e.terms, err = v.Service.Terms(v, v.caller, v.app.ID); err != nil {
+		return err
+	}
+	if e.unmatched, err = v.unmatchedAfterChange(e.Endpoint); err != nil {
 		return err
 	}
 	recent, err := v.Service.Rows(v, v.caller, v.app.ID, models.RowFilter{EndpointID: id}, models.PageRequest{Limit: recentEvents})
@@ -112,15 +117,18 @@ func (v *visit) recoverEndpoint() error {
 }
 
 func (v *visit) switchEndpoint() error {
-	status, what := models.EndpointStatus(v.form.Get("status")), turnedOff
+	status := models.EndpointStatus(v.form.Get("status"))
 	if status == "" {
 		return models.Invalid("status", "is required")
 	}
-	if status == models.Active {
-		what = turnedOn
+	endpoint, err := v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), models.EndpointChange{Status: status})
+	if err != nil {
+		return err
 	}
-	_, err := v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), models.EndpointChange{Status: status})
-	return v.done(err, v.endpointPath(), what)
+	if endpoint.Status == models.Active {
+		return v.done(nil, v.endpointPath(), turnedOn)
+	}
+	return v.done(nil, v.endpointPath(), turnedOff)
 }
 
 func (v *visit) rotateSecret() error {
@@ -132,7 +140,7 @@ func (v *visit) rotateSecret() error {
 	if err != nil {
 		return err
 	}
-	v.secret = secret
+	v.reveal(secret)
 	return v.endpoint()
 }
 

@@ -18,14 +18,14 @@ const ownSchedule = "own"
 func (v *visit) newOrg() error { return v.render(orgFormPage(v, &models.Org{})) }
 
 func (v *visit) editOrg() error {
-	org, err := v.Service.Org(v, v.caller, v.orgID())
-	if err != nil {
-		return err
-	}
-	return v.render(orgFormPage(v, org))
+	v.form.Editing = true
+	return v.render(orgFormPage(v, v.organisation))
 }
 
 func (v *visit) createOrg() error {
+	if err := v.checkNamed(); err != nil {
+		return err
+	}
 	change, err := v.orgChange()
 	if err != nil {
 		return err
@@ -37,6 +37,14 @@ func (v *visit) createOrg() error {
 	return v.done(nil, v.path("orgs", org.ID), created)
 }
 
+// checkNamed refuses a form that would leave an organisation or an app with no name. A chosen id will do as one.
+func (v *visit) checkNamed() error {
+	if v.form.Edited("name") && v.form.Get("name") == "" && v.form.Get("id") == "" {
+		return models.Invalid("name", "is required")
+	}
+	return nil
+}
+
 // besideID puts the refusal of an id that is taken beside its field.
 func besideID(err error) error {
 	if refusal, ok := errors.AsType[*models.Error](err); ok && refusal.Code == "already_exists" {
@@ -46,11 +54,24 @@ func besideID(err error) error {
 }
 
 func (v *visit) updateOrg() error {
+	v.refreshRetry(v.organisation.Overrides)
 	change, err := v.orgChange()
-	if err != nil {
-		return err
+	if err = cmp.Or(v.checkNamed(), err); err == nil {
+		_, err = v.Service.UpdateOrg(v, v.caller, v.orgID(), change)
 	}
-	return v.changeOrg(change, saved)
+	return v.edited(err, v.path("orgs", v.orgID()))
+}
+
+// refreshRetry brings up to date whichever of the schedule and the timeout was not edited, as they are stored together.
+func (v *visit) refreshRetry(stored models.Overrides) {
+	waitsEdited := v.form.Get("retry.preset") == ownSchedule && v.form.Edited("retry.delays_seconds")
+	if !waitsEdited && !v.form.Edited("retry.preset") {
+		v.form.Refresh("retry.preset", scheduleChoice(stored))
+		v.form.Refresh("retry.delays_seconds", waitsText(stored.RetryDelays))
+	}
+	if !v.form.Edited("retry.timeout_seconds") {
+		v.form.Refresh("retry.timeout_seconds", numberText(ownTimeout(stored)))
+	}
 }
 
 func (v *visit) orgChange() (models.OrgChange, error) {
@@ -58,14 +79,24 @@ func (v *visit) orgChange() (models.OrgChange, error) {
 	endpoints, endpointsErr := v.limit("limits.max_endpoints")
 	perMinute, perMinuteErr := v.limit("limits.per_minute")
 	inFlight, inFlightErr := v.limit("limits.max_in_flight")
-	return models.OrgChange{
-		Name: new(v.form.Get("name")), AdminEmails: new(v.form.List("admin_emails")), Retry: &retry,
+	change := models.OrgChange{
+		Name:   v.form.Edit("name"),
 		Limits: &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
-	}, cmp.Or(retryErr, endpointsErr, perMinuteErr, inFlightErr)
+	}
+	if v.form.Edited("admin_emails") {
+		change.AdminEmails = new(v.form.List("admin_emails"))
+	}
+	if v.form.Edited("retry.preset", "retry.delays_seconds", "retry.timeout_seconds") {
+		change.Retry = &retry
+	}
+	return change, cmp.Or(retryErr, endpointsErr, perMinuteErr, inFlightErr)
 }
 
-// limit reads a ceiling. An empty one follows the operator's default.
+// limit reads a ceiling, if it was edited. An empty one follows the operator's default.
 func (v *visit) limit(name string) (nullable.Nullable[int], error) {
+	if !v.form.Edited(name) {
+		return nullable.Nullable[int]{}, nil
+	}
 	n, err := v.number(name)
 	if n == nil {
 		return nullable.NewNullNullable[int](), err

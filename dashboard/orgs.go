@@ -23,7 +23,7 @@ type orgView struct {
 	*models.Org
 	path          string
 	apps          models.Page[*models.App]
-	keys          []*models.Key
+	keys          models.Page[*models.Key]
 	notifications models.Page[*models.Notification]
 }
 
@@ -41,27 +41,36 @@ func (v *visit) org() (err error) {
 		return err
 	}
 	if v.may(ops.Administer) {
-		if o.keys, err = v.Service.OrgKeys(v, v.caller, o.Org); err != nil {
+		if o.keys, err = v.Service.FindKeys(v, v.caller, o.Org, "", models.PageRequest{}); err != nil {
 			return err
 		}
 	}
 	return v.render(orgPage(v, o))
 }
 
-func (v *visit) changeOrg(change models.OrgChange, what outcome) error {
-	_, err := v.Service.UpdateOrg(v, v.caller, v.orgID(), change)
-	return v.done(err, v.path("orgs", v.orgID()), what)
+func (v *visit) pauseOrg() error { return v.setPaused(true) }
+
+func (v *visit) resumeOrg() error { return v.setPaused(false) }
+
+func (v *visit) setPaused(wanted bool) error {
+	org, err := v.Service.UpdateOrg(v, v.caller, v.orgID(), models.OrgChange{Paused: &wanted})
+	if err != nil {
+		return err
+	}
+	if org.Paused {
+		return v.done(nil, v.path("orgs", org.ID), paused)
+	}
+	return v.done(nil, v.path("orgs", org.ID), resumed)
 }
-
-func (v *visit) pauseOrg() error { return v.changeOrg(models.OrgChange{Paused: new(true)}, paused) }
-
-func (v *visit) resumeOrg() error { return v.changeOrg(models.OrgChange{Paused: new(false)}, resumed) }
 
 func (v *visit) deleteOrg() error {
 	return v.done(v.Service.DeleteOrg(v, v.caller, v.orgID()), v.path("orgs"), deleted)
 }
 
 func (v *visit) createApp() error {
+	if err := v.checkNamed(); err != nil {
+		return err
+	}
 	_, err := v.Service.CreateApp(v, v.caller, v.orgID(), models.NewApp{ID: v.form.Get("id"), AppChange: models.AppChange{Name: new(v.form.Get("name"))}})
 	return v.done(besideID(err), v.path("orgs", v.orgID()), created)
 }
@@ -71,12 +80,20 @@ func (v *visit) appSettings() error {
 	if err != nil {
 		return err
 	}
-	return v.render(appSettingsPage(v, links))
+	keys, err := v.Service.FeedKeys(v, v.caller, v.app.ID)
+	if err != nil {
+		return err
+	}
+	v.form.Editing = true
+	return v.render(appSettingsPage(v, links, keys))
 }
 
 func (v *visit) updateApp() error {
-	_, err := v.Service.UpdateApp(v, v.caller, v.app.ID, models.AppChange{Name: new(v.form.Get("name"))})
-	return v.done(err, v.appPath("settings"), saved)
+	err := v.checkNamed()
+	if err == nil {
+		_, err = v.Service.UpdateApp(v, v.caller, v.app.ID, models.AppChange{Name: v.form.Edit("name")})
+	}
+	return v.edited(err, v.appPath("settings"))
 }
 
 func (v *visit) deleteApp() error {
@@ -92,10 +109,14 @@ func (v *visit) createPortalLink() error {
 	if err != nil {
 		return err
 	}
-	v.secret = link.URL
+	v.reveal(link.URL)
 	return v.appSettings()
 }
 
 func (v *visit) revokePortalLinks() error {
-	return v.done(v.Service.RevokePortalLinks(v, v.caller, v.app.ID), v.appPath("settings"), revoked)
+	keys, err := v.Service.RevokePortalLinks(v, v.caller, v.app.ID, v.form.Get("keys") != "")
+	if keys > 0 {
+		return v.done(err, v.appPath("settings"), linksAndKeysRevoked)
+	}
+	return v.done(err, v.appPath("settings"), linksRevoked)
 }

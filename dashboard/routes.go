@@ -80,6 +80,8 @@ func dashboardRoutes() []route {
 		{"POST /orgs/:org/resume", ops.Administer, (*visit).resumeOrg, nil},
 		{"POST /orgs/:org/delete", ops.Administer, (*visit).deleteOrg, nil},
 		{"POST /orgs/:org/apps", ops.Administer, (*visit).createApp, (*visit).org},
+		{"GET /orgs/:org/keys", ops.Administer, (*visit).keys, nil},
+		{"POST /orgs/:org/keys", ops.Administer, (*visit).createKey, (*visit).keys},
 
 		{"GET /apps/:app/settings", ops.Administer, (*visit).appSettings, nil},
 		{"POST /apps/:app/settings", ops.Administer, (*visit).updateApp, (*visit).appSettings},

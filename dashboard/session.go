@@ -3,15 +3,31 @@ package dashboard
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/gofiber/fiber/v2"
 
+	"doorstep/dashboard/ui"
 	"doorstep/models"
 	"doorstep/ops"
 )
+
+// askToSignIn sends a visitor with no session to sign in, and from there back to their page.
+func (v *visit) askToSignIn() error {
+	query := url.Values{}
+	next := v.http.OriginalURL()
+	if v.posted() {
+		next = v.form.Get(ui.PageField)
+		query.Set("interrupted", "true")
+	}
+	if next != "" && next != v.root {
+		query.Set("next", next)
+	}
+	return v.redirect(strings.TrimSuffix(v.path("sign-in")+"?"+query.Encode(), "?"))
+}
 
 func (v *visit) signInForm() error { return v.render(signInPage(v)) }
 

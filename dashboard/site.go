@@ -61,6 +61,7 @@ func Mount(server *fiber.App, options Options) {
 		Options: options, root: "/portal", name: cmp.Or(options.BrandName, "Webhooks"), cookie: "portal_session", isPortal: true,
 		assets: newAssets(options.BrandColor), origins: origins,
 	}
+	server.Get("/", func(c *fiber.Ctx) error { return c.Redirect(console.root, http.StatusFound) })
 	buffer := handlers.BufferBody()
 	monitor := queues.New(console.root, options.Service, options.Redis)
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {

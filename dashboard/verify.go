@@ -12,6 +12,8 @@ var (
 	pythonExample string
 	//go:embed assets/verify.mjs
 	nodeExample string
+	//go:embed assets/text-secret.mjs
+	textSecretExample string
 )
 
 func (v *visit) verifyGuide() error {
@@ -19,7 +21,11 @@ func (v *visit) verifyGuide() error {
 	if err != nil {
 		return err
 	}
-	return v.render(verifyPage(v, terms))
+	withTextSecrets, err := v.Service.EndpointsWithTextSecrets(v, v.caller, v.app.ID)
+	if err != nil {
+		return err
+	}
+	return v.render(verifyPage(v, terms, withTextSecrets))
 }
 
 // example gives a piece of code this deployment's header names.

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"math"
 	"net/http"
@@ -25,6 +26,8 @@ type visit struct {
 	*site
 	http   *fiber.Ctx
 	caller ops.Caller
+	// organisation is the one in the path.
+	organisation *models.Org
 	// app is the one in the path or, in the portal, the customer's.
 	app *models.App
 	// form holds the body of a POST, or else the query.
@@ -50,14 +53,13 @@ func (v *visit) admit(r route) (err error) {
 		return err
 	}
 	appID := v.http.Params("app", v.caller.AppID)
-	if err := v.caller.May(r.action, appID); err != nil || appID == "" {
+	if err := v.caller.May(r.action, appID); err != nil {
 		return err
 	}
-	app, err := v.Service.App(v, v.caller, appID)
-	if err == nil {
-		v.app = app
+	if err := v.readSubject(appID); err != nil {
+		return err
 	}
-	return err
+	return v.checkSubject()
 }
 
 func (v *visit) posted() bool { return v.http.Method() == http.MethodPost }
@@ -65,17 +67,21 @@ func (v *visit) posted() bool { return v.http.Method() == http.MethodPost }
 func (v *visit) may(action ops.Action) bool { return v.caller.May(action, "") == nil }
 
 func (v *visit) render(page templ.Component) error {
+	if v.form.Refusal != nil {
+		// The refusal heads the page and names a field by its label, which the form learns further down.
+		if err := page.Render(v, io.Discard); err != nil {
+			return err
+		}
+	}
 	v.http.Response().ResetBody()
 	v.http.Type("html", "utf-8")
 	return page.Render(v, v.http)
 }
 
-// done ends a change by going to a page, which says what was done.
-func (v *visit) done(err error, path string, what outcome) error {
-	if err != nil {
-		return err
-	}
-	return v.redirect(path + "?done=" + string(what))
+// reveal has the page that follows show a credential, with its forms empty again.
+func (v *visit) reveal(secret string) {
+	v.secret = secret
+	v.form.Values = nil
 }
 
 func (v *visit) redirect(path string) error { return v.http.Redirect(path, http.StatusSeeOther) }
@@ -91,10 +97,7 @@ func (v *visit) refuse(refusal *models.Error) {
 
 func (v *visit) fail(err error) error {
 	if errors.Is(err, ops.ErrUnauthenticated) && !v.isPortal {
-		if v.posted() || v.http.OriginalURL() == v.root {
-			return v.redirect(v.path("sign-in"))
-		}
-		return v.redirect(v.path("sign-in") + "?next=" + url.QueryEscape(v.http.OriginalURL()))
+		return v.askToSignIn()
 	}
 	refusal := v.Service.Explain(err)
 	v.form.Refusal = nil
@@ -146,31 +149,4 @@ func (v *visit) number(name string) (*int, error) {
 		return nil, models.Invalid(name, "must be a whole number")
 	}
 	return &n, nil
-}
-
-// An outcome names what a change did. Only these fixed words come from the address into a page.
-type outcome string
-
-const (
-	saved     outcome = "saved"
-	created   outcome = "created"
-	deleted   outcome = "deleted"
-	revoked   outcome = "revoked"
-	resent    outcome = "resent"
-	paused    outcome = "paused"
-	resumed   outcome = "resumed"
-	turnedOn  outcome = "on"
-	turnedOff outcome = "off"
-)
-
-var outcomeWords = map[outcome]string{
-	saved:     "Saved.",
-	created:   "Created.",
-	deleted:   "Deleted.",
-	revoked:   "Revoked.",
-	resent:    "The event is on its way again.",
-	paused:    "Deliveries are paused.",
-	resumed:   "Deliveries have resumed.",
-	turnedOn:  "The endpoint is on. Use Recover to send what it missed.",
-	turnedOff: "The endpoint is off.",
 }

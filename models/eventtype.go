@@ -39,6 +39,14 @@ func CheckPattern(field, pattern string) error {
 	return nil
 }
 
+// PatternTakes reports whether a pattern of a filter takes a type.
+func PatternTakes(pattern, eventType string) bool {
+	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+		return strings.HasPrefix(eventType, prefix)
+	}
+	return pattern == eventType
+}
+
 // newFilter checks and tidies an endpoint's patterns. With none, it takes everything.
 func newFilter(patterns []string) ([]string, error) {
 	if len(patterns) > maxFilterPatterns {

@@ -22,6 +22,17 @@ const (
 	RoleMetrics   Role = "metrics"
 )
 
+// A Maker says who made a key.
+type Maker string
+
+// The makers of keys. A customer makes them in the portal.
+const (
+	MadeByOperator Maker = "operator"
+	MadeByCustomer Maker = "customer"
+	// MadeByUnknown marks a key that is older than this record. It is guarded as the operator's.
+	MadeByUnknown Maker = "unknown"
+)
+
 // A Key lets its holder call the API. Only its hash is stored.
 type Key struct {
 	bun.BaseModel `bun:"doorstep.keys,alias:k" json:"-"`
@@ -29,6 +40,7 @@ type Key struct {
 	PK          int64        `bun:",pk,autoincrement" json:"-"`
 	Hash        []byte       `json:"-"`
 	AppPK       *int64       `json:"-"`
+	MadeBy      Maker        `json:"-"`
 	ID          string       `json:"id"`
 	Name        string       `json:"name"`
 	Role        Role         `json:"role" enum:"admin,publisher,support,customer,feed,metrics"`
@@ -64,7 +76,7 @@ func (n NewKey) Key() (*Key, error) {
 	default:
 		return nil, Invalid("role", "must be admin, publisher, support, customer, feed or metrics")
 	}
-	key := &Key{ID: NewID("key_"), Name: n.Name, Role: n.Role, Token: NewToken("dsk_")}
+	key := &Key{ID: NewID("key_"), Name: n.Name, Role: n.Role, MadeBy: MadeByOperator, Token: NewToken("dsk_")}
 	key.Hash = HashToken(key.Token)
 	if n.Environment != "" {
 		if err := n.Environment.Check(); err != nil {

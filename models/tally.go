@@ -47,17 +47,23 @@ func (t *Tally) Attempts() int64 { return t.Delivered + t.Retried + t.Failed }
 // SuccessRate returns the share of the attempts that were delivered, or 0 if there were none.
 func (t *Tally) SuccessRate() float64 { return float64(t.Delivered) / float64(max(t.Attempts(), 1)) }
 
-// Percentile estimates the duration that a share of the attempts stayed within.
-func (t *Tally) Percentile(share float64) time.Duration {
-	rank, low := share*float64(t.Attempts()), int64(0)
+// A Percentile is the duration that a share of some attempts stayed within. A histogram knows only that it
+// lies between Low and High; Estimate takes that bin's attempts to be spread evenly.
+type Percentile struct{ Low, Estimate, High time.Duration }
+
+// Percentile returns the one for a share of the attempts.
+func (t *Tally) Percentile(share float64) Percentile {
+	rank := share * float64(t.Attempts())
+	var low time.Duration
 	for bin, n := range t.Durations {
+		high := time.Duration(DurationBounds[bin]) * time.Millisecond
 		if n > 0 && rank <= float64(n) {
-			millis := float64(low) + float64(DurationBounds[bin]-low)*rank/float64(n)
-			return time.Duration(millis * float64(time.Millisecond))
+			return Percentile{Low: low, Estimate: low + time.Duration(float64(high-low)*rank/float64(n)), High: high}
 		}
-		rank, low = rank-float64(n), DurationBounds[bin]
+		rank -= float64(n)
+		low = high
 	}
-	return 0
+	return Percentile{}
 }
 
 // A Minute names the tally of an endpoint, or with 0 of all endpoints, for the minute that starts at a Unix time.
@@ -65,13 +71,21 @@ type Minute struct{ Endpoint, Unix int64 }
 
 // A Span is the time that a chart covers.
 type Span struct {
-	Name  string
-	Step  time.Duration
-	Steps int
+	Name         string
+	Length, Step time.Duration
 }
 
 // Spans are the times that charts can cover.
-var Spans = []Span{{"hour", time.Minute, 60}, {"day", time.Hour, 24}, {"week", 4 * time.Hour, 42}}
+var Spans = []Span{{"hour", time.Hour, time.Minute}, {"day", 24 * time.Hour, time.Hour}, {"week", 7 * 24 * time.Hour, 4 * time.Hour}}
+
+// Steps counts the steps of the span's length, and the one that is under way.
+func (s Span) Steps() int { return int(s.Length/s.Step) + 1 }
+
+// StartAt returns where the span starts if it ends now. That is rounded down to the minute or the hour that
+// roll-ups of that age are kept by, so that none of the span is left out.
+func (s Span) StartAt(now time.Time) time.Time {
+	return now.UTC().Add(-s.Length).Truncate(min(s.Step, time.Hour))
+}
 
 // A Series is a tally for each step of a span.
 type Series struct {
@@ -83,13 +97,12 @@ type Series struct {
 
 // NewSeries returns an empty series whose last step holds now.
 func NewSeries(span Span, now time.Time) *Series {
-	start := now.UTC().Truncate(span.Step).Add(-time.Duration(span.Steps-1) * span.Step)
-	return &Series{Span: span, Start: start, Tallies: make([]Tally, span.Steps)}
+	return &Series{Span: span, Start: span.StartAt(now), Tallies: make([]Tally, span.Steps())}
 }
 
 // Add counts a tally in the step that holds at, if there is one.
 func (s *Series) Add(at time.Time, tally *Tally) {
-	if step := int(at.Sub(s.Start) / s.Step); !at.Before(s.Start) && step < s.Steps {
+	if step := int(at.Sub(s.Start) / s.Step); !at.Before(s.Start) && step < s.Steps() {
 		s.Tallies[step].Add(tally)
 		s.Total.Add(tally)
 	}

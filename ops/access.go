@@ -52,6 +52,8 @@ type Caller struct {
 	Environment models.Environment
 	// appPK tells the key's app from a later one with the same id.
 	appPK int64
+	// keyPK is 0 for the operator's own key and for a session.
+	keyPK int64
 }
 
 // May returns why the caller may not carry out an action, or nil. appID is the app concerned, if there is one.
@@ -121,7 +123,7 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 }
 
 func callerOf(key *models.Key) Caller {
-	caller := Caller{Role: key.Role}
+	caller := Caller{Role: key.Role, keyPK: key.PK}
 	if key.AppID != nil {
 		caller.AppID, caller.appPK = *key.AppID, *key.AppPK
 	}

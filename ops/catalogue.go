@@ -24,6 +24,14 @@ func (s *Service) EventTypes(ctx context.Context, c Caller, page models.PageRequ
 	return s.store.EventTypes(ctx, page)
 }
 
+// CatalogueOutline returns every type in the catalogue, with the start of its description.
+func (s *Service) CatalogueOutline(ctx context.Context, c Caller) ([]*models.EventType, error) {
+	if err := c.May(ReadCatalogue, ""); err != nil {
+		return nil, err
+	}
+	return s.store.CatalogueOutline(ctx)
+}
+
 // DeleteEventType removes an entry from the catalogue.
 func (s *Service) DeleteEventType(ctx context.Context, c Caller, eventType string) error {
 	if err := cmp.Or(c.May(Administer, ""), models.CheckEventType("type", eventType)); err != nil {

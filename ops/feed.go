@@ -17,17 +17,36 @@ func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter model
 		return models.FeedPage{}, err
 	}
 	deadline := time.Now().Add(time.Duration(min(filter.Wait, int(models.MaxFeedWait.Seconds()))) * time.Second)
-	// Eager only at first, so that a filter which takes little of a busy app does not read a page for each publish.
-	for eager := true; ; eager = false {
+	for first := true; ; first = false {
 		page, seq, err := s.feedPage(ctx, scope, filter, request)
+		if err == nil && !first {
+			// After the read, so that nothing published since the key was revoked gets out.
+			if err := s.checkKey(ctx, c); err != nil {
+				return models.FeedPage{}, err
+			}
+		}
 		if err != nil || len(page.Data) > 0 || !time.Now().Before(deadline) {
 			return page, err
 		}
-		if !page.HasMore && !s.awaitNews(&poll{appID: appID, appPK: scope.App.PK, seq: seq, eager: eager, news: bell.New()}, deadline) {
+		// Eager only at first, so that a filter which takes little of a busy app does not read a page for each publish.
+		waiting := &poll{appID: appID, appPK: scope.App.PK, keyPK: c.keyPK, seq: seq, eager: first, news: bell.New()}
+		if !page.HasMore && !s.awaitNews(waiting, deadline) {
 			return page, nil
 		}
 		request.Cursor = page.NextCursor
 	}
+}
+
+// checkKey refuses a caller whose key has been revoked since the request came.
+func (s *Service) checkKey(ctx context.Context, c Caller) error {
+	if c.keyPK == 0 {
+		return nil
+	}
+	valid, err := s.store.ValidKeys(ctx, []int64{c.keyPK})
+	if err == nil && len(valid) == 0 {
+		return ErrUnauthenticated
+	}
+	return err
 }
 
 // feedPage lets a reader find what it has just committed from SQL, without waiting for a worker.
@@ -55,7 +74,13 @@ func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {
 	if _, err := s.engine.DrainOutbox(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), feedWatchTimeout)
 	defer cancel()
 	return s.store.FeedEnds(ctx, appPKs)
+}
+
+func (s *Service) readValidKeys(keyPKs []int64) ([]int64, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), feedWatchTimeout)
+	defer cancel()
+	return s.store.ValidKeys(ctx, keyPKs)
 }

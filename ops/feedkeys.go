@@ -9,7 +9,7 @@ import (
 
 const maxFeedKeys = 20
 
-// FeedKeys lists an app's feed keys. Its customer may manage these, since they read only what the customer can.
+// FeedKeys lists an app's feed keys. Its customer may see and make these, since they read only what the customer can.
 func (s *Service) FeedKeys(ctx context.Context, c Caller, appID string) ([]*models.Key, error) {
 	_, keys, err := s.feedKeys(ctx, c, appID)
 	return keys, err
@@ -41,6 +41,9 @@ func (s *Service) CreateFeedKey(ctx context.Context, c Caller, appID, name strin
 		return nil, err
 	}
 	key.AppPK, key.AppID = &app.PK, &app.ID
+	if c.Role == models.RoleCustomer {
+		key.MadeBy = models.MadeByCustomer
+	}
 	return key, s.store.CreateKey(ctx, key)
 }
 
@@ -54,5 +57,13 @@ func (s *Service) DeleteFeedKey(ctx context.Context, c Caller, appID, id string)
 	if i < 0 {
 		return models.NotFound("key", id)
 	}
+	if !c.MayRevoke(keys[i]) {
+		return models.Forbidden("only the operator can revoke this key")
+	}
 	return s.store.DeleteKey(ctx, keys[i])
+}
+
+// MayRevoke reports whether the caller may revoke a key that it can see.
+func (c Caller) MayRevoke(key *models.Key) bool {
+	return c.Role == models.RoleAdmin || key.MadeBy == models.MadeByCustomer
 }

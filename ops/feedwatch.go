@@ -9,13 +9,19 @@ import (
 	"doorstep/internal/bell"
 )
 
-// feedTick is how often a process looks for events that were published through another, or from SQL.
-const feedTick = 50 * time.Millisecond
+const (
+	// feedTick is how often a process looks for events that were published through another, or from SQL.
+	feedTick = 50 * time.Millisecond
+	// ticksPerKeyCheck is how often it also looks for polls whose key has been revoked.
+	ticksPerKeyCheck = 10
+	feedWatchTimeout = 5 * time.Second
+)
 
 // A poll is a long poll that has read its app's feed up to seq.
 type poll struct {
 	appID      string
 	appPK, seq int64
+	keyPK      int64 // 0 if no stored key is behind it
 	// eager wakes it for any publish through this process, and not only on a tick.
 	eager bool
 	news  bell.Bell
@@ -25,6 +31,8 @@ type poll struct {
 type feedWatch struct {
 	// ends returns the seq of each app's latest event.
 	ends func(appPKs []int64) ([]int64, error)
+	// validKeys returns those of the keys that still work.
+	validKeys func(keyPKs []int64) ([]int64, error)
 
 	mu      sync.Mutex
 	polls   map[string]map[*poll]bool // by app id
@@ -65,7 +73,7 @@ func (w *feedWatch) published(appID string) {
 }
 
 func (w *feedWatch) tick() {
-	for {
+	for ticks := 1; ; ticks++ {
 		time.Sleep(feedTick)
 		byApp := w.waiting()
 		if len(byApp) == 0 {
@@ -79,6 +87,33 @@ func (w *feedWatch) tick() {
 					p.news.Ring()
 				}
 			}
+		}
+		if ticks%ticksPerKeyCheck == 0 {
+			w.wakeRevoked(byApp)
+		}
+	}
+}
+
+// wakeRevoked wakes the polls whose key no longer works, which then end.
+func (w *feedWatch) wakeRevoked(byApp map[int64][]*poll) {
+	byKey := map[int64][]*poll{}
+	for _, polls := range byApp {
+		for _, p := range polls {
+			if p.keyPK != 0 {
+				byKey[p.keyPK] = append(byKey[p.keyPK], p)
+			}
+		}
+	}
+	if len(byKey) == 0 {
+		return
+	}
+	valid, _ := w.validKeys(slices.Collect(maps.Keys(byKey))) // after an error all wake, and check for themselves
+	for _, keyPK := range valid {
+		delete(byKey, keyPK)
+	}
+	for _, polls := range byKey {
+		for _, p := range polls {
+			p.news.Ring()
 		}
 	}
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"doorstep/models"
 )
@@ -30,7 +31,7 @@ func (s *Service) Attempts(ctx context.Context, c Caller, span models.Span) (*mo
 	if err := c.mayReadAll(); err != nil {
 		return nil, err
 	}
-	return s.store.Series(ctx, nil, span)
+	return s.store.Series(ctx, nil, span, time.Now())
 }
 
 // EndpointHealth returns an endpoint with its attempts over a span.
@@ -38,7 +39,7 @@ func (s *Service) EndpointHealth(ctx context.Context, c Caller, appID, id string
 	if endpoint, err = s.Endpoint(ctx, c, appID, id); err != nil {
 		return nil, health, err
 	}
-	if health.Series, err = s.store.Series(ctx, endpoint, span); err == nil {
+	if health.Series, err = s.store.Series(ctx, endpoint, span, time.Now()); err == nil {
 		health.Pending, err = s.store.Pending(ctx, endpoint)
 	}
 	return endpoint, health, err
@@ -50,7 +51,7 @@ func (s *Service) Outcomes(ctx context.Context, c Caller, appID string, endpoint
 	if err != nil {
 		return nil, err
 	}
-	return s.store.Outcomes(ctx, scope.App, endpoints, span)
+	return s.store.Outcomes(ctx, scope.App, endpoints, span, time.Now())
 }
 
 // Terms returns the policy that an app's deliveries go by, and whether they are going.
@@ -98,14 +99,6 @@ func (s *Service) FindOrgs(ctx context.Context, c Caller, text string, most int)
 		return nil, err
 	}
 	return s.store.FindOrgs(ctx, text, most)
-}
-
-// OrgKeys lists the keys that are confined to an organisation's apps.
-func (s *Service) OrgKeys(ctx context.Context, c Caller, org *models.Org) ([]*models.Key, error) {
-	if err := c.May(Administer, ""); err != nil {
-		return nil, err
-	}
-	return s.store.OrgKeys(ctx, org)
 }
 
 // EventType returns an entry of the catalogue.

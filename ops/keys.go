@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"doorstep/models"
@@ -33,6 +34,14 @@ func (s *Service) Keys(ctx context.Context, c Caller, page models.PageRequest) (
 		return models.Page[*models.Key]{}, err
 	}
 	return s.store.Keys(ctx, page)
+}
+
+// FindKeys searches the keys, newest first: those of an organisation's apps or, with nil, all.
+func (s *Service) FindKeys(ctx context.Context, c Caller, org *models.Org, text string, page models.PageRequest) (models.Page[*models.Key], error) {
+	if err := cmp.Or(c.May(Administer, ""), models.CheckLine("search", text, 255)); err != nil {
+		return models.Page[*models.Key]{}, err
+	}
+	return s.store.FindKeys(ctx, org, text, page)
 }
 
 // DeleteKey revokes a key. Other processes may let it publish for a second more.

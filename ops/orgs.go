@@ -26,7 +26,8 @@ func (s *Service) Orgs(ctx context.Context, c Caller, page models.PageRequest) (
 	return s.store.Orgs(ctx, page)
 }
 
-func (s *Service) readOrg(ctx context.Context, c Caller, id string) (*models.Org, error) {
+// OrgWithoutUsage returns an organisation, at the cost of one look-up.
+func (s *Service) OrgWithoutUsage(ctx context.Context, c Caller, id string) (*models.Org, error) {
 	if err := c.May(ReadOrgs, ""); err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func (s *Service) readOrg(ctx context.Context, c Caller, id string) (*models.Org
 
 // Org returns an organisation with its usage.
 func (s *Service) Org(ctx context.Context, c Caller, id string) (*models.Org, error) {
-	org, err := s.readOrg(ctx, c, id)
+	org, err := s.OrgWithoutUsage(ctx, c, id)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
 
 // Notifications lists what an organisation has been told.
 func (s *Service) Notifications(ctx context.Context, c Caller, orgID string, page models.PageRequest) (models.Page[*models.Notification], error) {
-	org, err := s.readOrg(ctx, c, orgID)
+	org, err := s.OrgWithoutUsage(ctx, c, orgID)
 	if err != nil {
 		return models.Page[*models.Notification]{}, err
 	}
@@ -95,7 +96,7 @@ func (s *Service) CreateApp(ctx context.Context, c Caller, orgID string, n model
 
 // Apps lists an organisation's apps.
 func (s *Service) Apps(ctx context.Context, c Caller, orgID string, page models.PageRequest) (models.Page[*models.App], error) {
-	org, err := s.readOrg(ctx, c, orgID)
+	org, err := s.OrgWithoutUsage(ctx, c, orgID)
 	if err != nil {
 		return models.Page[*models.App]{}, err
 	}
@@ -113,6 +114,9 @@ func (s *Service) UpdateApp(ctx context.Context, c Caller, id string, change mod
 	scope, err := s.scope(ctx, c, Administer, id, "")
 	if err != nil {
 		return nil, err
+	}
+	if change == (models.AppChange{}) {
+		return scope.App, nil // storing what was read could undo another's change
 	}
 	if err := scope.App.Apply(change); err != nil {
 		return nil, err

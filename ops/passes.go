@@ -110,11 +110,12 @@ func (s *Service) PortalLinks(ctx context.Context, c Caller, appID string) (int6
 	return s.store.PortalLinks(ctx, scope.App)
 }
 
-// RevokePortalLinks ends an app's links, and signs out whoever used them.
-func (s *Service) RevokePortalLinks(ctx context.Context, c Caller, appID string) error {
+// RevokePortalLinks ends an app's links, and signs out whoever used them. If asked, it also revokes the keys
+// that were made through links, and returns how many those were.
+func (s *Service) RevokePortalLinks(ctx context.Context, c Caller, appID string, withKeys bool) (keys int64, err error) {
 	scope, err := s.scope(ctx, c, Administer, appID, "")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return s.store.RevokePortalLinks(ctx, scope.App)
+	return s.store.RevokePortalLinks(ctx, scope.App, withKeys)
 }

@@ -30,6 +30,24 @@ func (s *Service) Reschedule(ctx context.Context, c Caller, orgID string, due []
 	return move()
 }
 
+// RunRetries makes all of an organisation's waiting retries due now, with or without a task, and counts them.
+// move then does what it will with the tasks, as in Reschedule.
+func (s *Service) RunRetries(ctx context.Context, c Caller, orgID string, move func() error) (int64, error) {
+	if err := c.May(Administer, ""); err != nil {
+		return 0, err
+	}
+	org, err := s.store.Org(ctx, orgID)
+	if err != nil {
+		return 0, err
+	}
+	defer s.engine.Wake(org.PK)
+	count, err := s.store.MakeRetriesDue(ctx, org)
+	if err != nil {
+		return 0, err
+	}
+	return count, move()
+}
+
 // RemoveQueue removes an organisation's queue, if it is not needed.
 func (s *Service) RemoveQueue(ctx context.Context, c Caller, orgID string) error {
 	if err := c.May(Administer, ""); err != nil {

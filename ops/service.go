@@ -39,7 +39,7 @@ func New(engine *jobs.Engine, adminKey, publicURL string) *Service {
 		stopping:   make(chan struct{}),
 	}
 	s.Stop = sync.OnceFunc(func() { close(s.stopping) })
-	s.feedWatch = &feedWatch{ends: s.readFeedEnds, polls: map[string]map[*poll]bool{}}
+	s.feedWatch = &feedWatch{ends: s.readFeedEnds, validKeys: s.readValidKeys, polls: map[string]map[*poll]bool{}}
 	return s
 }
 

@@ -1,4 +1,4 @@
-// The pages work without this. It adds local times, live updates, chart values and copy buttons.
+// The pages work without this. It adds local times, live updates, chart values, copy buttons and the search of event types.
 
 const REFRESH_MS = 2500;
 
@@ -52,20 +52,40 @@ function guardForms() {
 let pointedAt = -Infinity;
 document.addEventListener("pointermove", () => (pointedAt = performance.now()));
 
-/** Reports whether replacing a region would take something from under the visitor. @param {Element} region */
-function inUse(region) {
+/** @param {Element} region */
+function hasSelection(region) {
   const selection = getSelection();
-  return (
-    region.matches(":active") ||
-    region.querySelector(":focus-visible, details[open], :popover-open, .tip") !== null ||
-    (performance.now() - pointedAt < REFRESH_MS && region.querySelector("tbody:hover") !== null) ||
-    (!selection.isCollapsed && region.contains(selection.anchorNode))
-  );
+  return !selection.isCollapsed && selection.containsNode(region, true);
+}
+
+/** Reports whether the visitor has something in a region that lasts until they let go of it. @param {Element} region */
+function isHeld(region) {
+  return hasSelection(region) || region.querySelector(":focus-visible, details[open], :popover-open, .tip") !== null;
+}
+
+/** Reports whether a click may be on its way to a region. @param {Element} region */
+function isPointedAt(region) {
+  return region.matches(":active") || (performance.now() - pointedAt < REFRESH_MS && region.querySelector("tbody:hover") !== null);
+}
+
+/** Says why the page stands still, if it does. @param {Set<Element>} behind the regions whose update was put off */
+function showHold(behind) {
+  let words = "";
+  if ([...document.querySelectorAll("[data-live]")].some(hasSelection)) {
+    words = "Updates are paused while text is selected.";
+  } else if ([...behind].some(isHeld)) {
+    words = "Updates are paused for the part of the page that you are using.";
+  }
+  const sign = document.getElementById("held");
+  sign.hidden = words === "";
+  if (sign.textContent !== words) sign.textContent = words;
 }
 
 function keepLive() {
   const shown = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
   if (shown.size === 0) return;
+  const behind = new Set();
+  document.addEventListener("selectionchange", () => showHold(behind));
   // A form may be deleting what the page shows, so nothing is read while one is being sent.
   let reading = new AbortController();
   document.addEventListener("submit", () => reading.abort());
@@ -77,13 +97,19 @@ function keepLive() {
     document.getElementById("stale").hidden = response?.ok === true;
     if (!response?.ok) return response === null || response.status >= 500;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    behind.clear();
     for (const [id, html] of shown) {
       const [region, fresh] = [document.getElementById(id), page.getElementById(id)];
-      if (!fresh || fresh.innerHTML === html || inUse(region)) continue;
+      if (!fresh || fresh.innerHTML === html) continue;
+      if (isHeld(region) || isPointedAt(region)) {
+        behind.add(region);
+        continue;
+      }
       shown.set(id, fresh.innerHTML);
       region.replaceChildren(...fresh.childNodes);
       enhance(region);
     }
+    showHold(behind);
     return true;
   }
   async function tick() {
@@ -121,7 +147,51 @@ function showChartValues() {
   });
 }
 
+function searchTypes() {
+  const picker = document.querySelector("[data-picker]");
+  if (!picker) return;
+  const search = picker.querySelector("[type=search]");
+  function narrow() {
+    const words = search.value.toLowerCase().split(/\s+/);
+    for (const choice of picker.querySelectorAll("label")) {
+      choice.hidden = !words.every((word) => choice.textContent.toLowerCase().includes(word));
+    }
+    for (const group of picker.querySelectorAll("fieldset")) group.hidden = !group.querySelector("label:not([hidden])");
+    picker.querySelector("[data-no-match]").hidden = picker.querySelector("fieldset:not([hidden])") !== null;
+    picker.querySelector("output").value = `${picker.querySelectorAll(":checked").length} chosen`;
+  }
+  picker.addEventListener("input", narrow);
+  narrow();
+}
+
+// The hint waits for a pause in the typing. On leaving the field it would move the button that is being pressed.
+function hintAtUnmatchedTypes() {
+  const types = [...document.querySelectorAll("[name=catalogue]")].map((box) => box.value);
+  if (types.length === 0) return;
+  const field = document.getElementById("event_types");
+  const hint = document.getElementById("unmatched");
+  /** @param {string} pattern */
+  const matches = (pattern) => types.some((type) => (/(^|\.)\*$/.test(pattern) ? type.startsWith(pattern.slice(0, -1)) : type === pattern));
+  function update() {
+    const unmatched = field.value.split(/[\s,]+/).filter((pattern) => pattern !== "" && !matches(pattern));
+    hint.querySelector("code").textContent = unmatched.join(", ");
+    hint.hidden = unmatched.length === 0;
+  }
+  let timer = 0;
+  field.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(update, 500);
+  });
+}
+
 function addShortcuts() {
+  // What a browser copies by itself is the text as it is laid out, with other line ends.
+  document.addEventListener("copy", (event) => {
+    const range = getSelection().rangeCount === 1 ? getSelection().getRangeAt(0) : null;
+    if (!range || range.collapsed || !document.querySelector(".exact")?.contains(range.commonAncestorContainer)) return;
+    event.clipboardData.setData("text/plain", range.toString());
+    event.preventDefault();
+  });
   document.addEventListener("click", async ({ target }) => {
     if (!target.dataset?.copy) return;
     const source = document.getElementById(target.dataset.copy);
@@ -148,6 +218,8 @@ enhance(document);
 localiseForms();
 guardForms();
 showChartValues();
+searchTypes();
+hintAtUnmatchedTypes();
 addShortcuts();
 document.querySelector("[aria-invalid]")?.closest("[popover]")?.showPopover();
 const here = document.querySelector(".menu [aria-current]");

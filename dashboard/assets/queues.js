@@ -32,6 +32,9 @@ XMLHttpRequest.prototype.open = function (method, url, ...rest) {
     if (method === "GET") return;
     if (this.status >= 400) {
       say(this.responseText);
+    } else if (/\/org(:|%3A).*(scheduled|retry)_tasks:run_all$/.test(url)) {
+      const count = JSON.parse(this.responseText).scheduled.toLocaleString("en");
+      say(`Retries that are now due, with or without a task here: ${count}. Those of an endpoint that is off still wait.`);
     } else if (/\/org(:|%3A).*_tasks/.test(url) && !/:(run|run_all|batch_run)$/.test(url)) {
       say("That removes the task, not the delivery, which is still sent when it is due. To stop it, pause the queue or erase the event.");
     }

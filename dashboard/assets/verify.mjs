@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 
-// body is a Buffer, and header is the value of x-doorstep-signature.
+// body is a Buffer, and header is the value of x-doorstep-signature, if the request has one.
 export function isGenuine(body, header, secret) {
-  const fields = header.split(",").map((part) => part.split("="));
+  const fields = (header ?? "").split(",").map((part) => part.split("="));
   const sentAt = fields.find(([name]) => name === "t")?.[1];
   if (!(Math.abs(Date.now() / 1000 - Number(sentAt)) <= 300)) return false;
   const expected = createHmac("sha256", secret).update(`${sentAt}.`).update(body).digest();

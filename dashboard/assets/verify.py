@@ -1,10 +1,10 @@
-import hashlib, hmac, time
+import hashlib, hmac, re, time
 
-def is_genuine(body: bytes, header: str, secret: str) -> bool:
-    """header is the value of x-doorstep-signature."""
-    fields = [part.partition("=") for part in header.split(",")]
+def is_genuine(body: bytes, header: str | None, secret: str) -> bool:
+    """header is the value of x-doorstep-signature, if the request has one."""
+    fields = [part.partition("=") for part in (header or "").split(",")]
     sent_at = next((value for name, _, value in fields if name == "t"), "")
-    if not sent_at.isdecimal() or abs(time.time() - int(sent_at)) > 300:
+    if not re.fullmatch("[0-9]{1,12}", sent_at) or abs(time.time() - int(sent_at)) > 300:
         return False
     expected = hmac.new(secret.encode(), sent_at.encode() + b"." + body, hashlib.sha256).hexdigest()
-    return any(name == "v1" and hmac.compare_digest(value.encode(), expected.encode()) for name, _, value in fields)
+    return any(name == "v1" and value.isascii() and hmac.compare_digest(value, expected) for name, _, value in fields)

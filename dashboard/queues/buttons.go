@@ -17,8 +17,8 @@ import (
 	"doorstep/ops"
 )
 
-// maxListed is as many tasks as asynq archives, and far more than wait in any other state.
-const maxListed = 10_000
+// maxArchived is as many tasks as asynq archives.
+const maxArchived = 10_000
 
 var buttonPath = regexp.MustCompile(
 	`^/api/queues/([^/]+?)(?::(pause|resume)|/(active|pending|scheduled|retry|archived|completed)_tasks(?:/([^/]+?))?(?::([a-z_]+))?)?$`)
@@ -55,6 +55,8 @@ func (m *Monitor) change(ctx context.Context, c *fiber.Ctx, caller ops.Caller) e
 		return models.Conflict("internal_queue", "This queue runs Doorstep's own tasks, and cannot be paused or deleted.")
 	case !isOrg:
 		return m.asynqmon(c)
+	case b.verb == "run_all" && (b.state == "scheduled" || b.state == "retry"):
+		return m.runRetries(ctx, c, caller, orgID)
 	case b.state != "":
 		due, err := m.tasksToRun(c, b)
 		if err != nil {
@@ -68,6 +70,15 @@ func (m *Monitor) change(ctx context.Context, c *fiber.Ctx, caller ops.Caller) e
 	}
 	c.Status(http.StatusNoContent)
 	return err
+}
+
+// runRetries is Run All. Only the first of an organisation's retries have tasks, so asynqmon's count is replaced.
+func (m *Monitor) runRetries(ctx context.Context, c *fiber.Ctx, caller ops.Caller, orgID string) error {
+	count, err := m.service.RunRetries(ctx, caller, orgID, func() error { return m.asynqmon(c) })
+	if err != nil || c.Response().StatusCode() != http.StatusOK {
+		return err
+	}
+	return c.JSON(fiber.Map{"scheduled": count})
 }
 
 // tasksToRun returns the tasks that a Run button names, and none for any other button.
@@ -85,12 +96,8 @@ func (m *Monitor) tasksToRun(c *fiber.Ctx, b button) (tasks []queue.Task, err er
 		}
 		found, err = m.find(b.queue, batch.IDs)
 	case "run_all":
-		inspector := m.redis.Inspector()
-		list, ok := map[string]func(string, ...asynq.ListOption) ([]*asynq.TaskInfo, error){
-			"scheduled": inspector.ListScheduledTasks, "retry": inspector.ListRetryTasks, "archived": inspector.ListArchivedTasks,
-		}[b.state]
-		if ok {
-			found, err = list(b.queue, asynq.PageSize(maxListed))
+		if b.state == "archived" {
+			found, err = m.redis.Inspector().ListArchivedTasks(b.queue, asynq.PageSize(maxArchived))
 		}
 	}
 	if errors.Is(err, asynq.ErrQueueNotFound) {

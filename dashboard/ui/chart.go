@@ -20,43 +20,74 @@ type plot struct {
 	curves []curve
 	top    float64
 	axis   func(float64) string
-	value  func(float64) string
 }
 
 type curve struct {
-	name string
-	tone Tone
-	of   func(*models.Tally) float64
+	name  string
+	tone  Tone
+	of    func(*models.Tally) float64
+	words func(*models.Tally) string
+}
+
+func countCurve(name string, tone Tone, count func(*models.Tally) int64) curve {
+	return curve{
+		name: name, tone: tone,
+		of:    func(t *models.Tally) float64 { return float64(count(t)) },
+		words: func(t *models.Tally) string { return Number(count(t)) },
+	}
+}
+
+// percentileCurve is drawn, in milliseconds, at an estimate, and worded as the range that is known.
+func percentileCurve(name string, tone Tone, share float64) curve {
+	return curve{
+		name: name, tone: tone,
+		of:    func(t *models.Tally) float64 { return t.Percentile(share).Estimate.Seconds() * 1000 },
+		words: func(t *models.Tally) string { return latencyRange(t.Percentile(share)) },
+	}
+}
+
+func latencyRange(p models.Percentile) string {
+	if p.Low == 0 {
+		return "≤" + Latency(p.High)
+	}
+	low, high := Latency(p.Low), Latency(p.High)
+	if number, unit, _ := strings.Cut(low, " "); strings.HasSuffix(high, " "+unit) {
+		low = number
+	}
+	return low + "–" + high
 }
 
 func attemptsPlot(series *models.Series) plot {
 	return plot{
 		Series: series, title: "Delivery attempts", bars: true,
 		curves: []curve{
-			{"Delivered", Good, func(t *models.Tally) float64 { return float64(t.Delivered) }},
-			{"Failed, to be retried", Warn, func(t *models.Tally) float64 { return float64(t.Retried) }},
-			{"Failed for good", Bad, func(t *models.Tally) float64 { return float64(t.Failed) }},
+			countCurve("Delivered", Good, func(t *models.Tally) int64 { return t.Delivered }),
+			countCurve("Failed, to be retried", Warn, func(t *models.Tally) int64 { return t.Retried }),
+			countCurve("Failed for good", Bad, func(t *models.Tally) int64 { return t.Failed }),
 		},
 		top: roundTop(series, func(t *models.Tally) float64 { return float64(t.Attempts()) }),
 		axis: func(n float64) string {
 			return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "")
 		},
-		value: func(n float64) string { return Number(int64(n)) },
 	}
 }
 
 func successPlot(series *models.Series) plot {
-	return plot{Series: series, title: "Success rate", curves: []curve{{"Delivered", Good, (*models.Tally).SuccessRate}}, top: 1, axis: Percent, value: Percent}
+	rate := curve{
+		name: "Delivered", tone: Good,
+		of:    (*models.Tally).SuccessRate,
+		words: func(t *models.Tally) string { return Percent(t.SuccessRate()) },
+	}
+	return plot{Series: series, title: "Success rate", curves: []curve{rate}, top: 1, axis: Percent}
 }
 
 func latencyPlot(series *models.Series) plot {
-	percentile := func(share float64) func(*models.Tally) float64 {
-		return func(t *models.Tally) float64 { return float64(t.Percentile(share)) / float64(time.Millisecond) }
-	}
-	words := func(millis float64) string { return Latency(time.Duration(millis * float64(time.Millisecond))) }
+	slowest := percentileCurve("95th percentile", Plain, 0.95)
 	return plot{
-		Series: series, title: "Response time", top: roundTop(series, percentile(0.95)), axis: words, value: words,
-		curves: []curve{{"Median", Info, percentile(0.5)}, {"95th percentile", Plain, percentile(0.95)}},
+		Series: series, title: "Response time, estimated",
+		curves: []curve{percentileCurve("Median", Info, 0.5), slowest},
+		top:    roundTop(series, slowest.of),
+		axis:   func(millis float64) string { return Latency(time.Duration(millis * float64(time.Millisecond))) },
 	}
 }
 
@@ -72,7 +103,7 @@ func roundTop(series *models.Series, of func(*models.Tally) float64) float64 {
 
 func coordinate(n float64) string { return strconv.FormatFloat(n, 'f', 2, 64) }
 
-func (p plot) x(step float64) string  { return coordinate(100 * step / float64(p.Steps)) }
+func (p plot) x(step float64) string  { return coordinate(100 * step / float64(p.Steps())) }
 func (p plot) y(value float64) string { return coordinate(100 - 100*value/p.top) }
 
 // path draws a curve: as bars stacked on those of the curves before it, or as a line that breaks where there were no attempts.
@@ -109,7 +140,7 @@ func (p plot) tip(step int) string {
 	}
 	lines := make([]string, len(p.curves))
 	for i, c := range p.curves {
-		lines[i] = c.name + ": " + p.value(c.of(tally))
+		lines[i] = c.name + ": " + c.words(tally)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -117,7 +148,7 @@ func (p plot) tip(step int) string {
 func (p plot) summary() string {
 	parts := []string{p.title + " over the last " + p.Name}
 	for _, c := range p.curves {
-		parts = append(parts, c.name+": "+p.value(c.of(&p.Total)))
+		parts = append(parts, c.name+": "+c.words(&p.Total))
 	}
 	return strings.Join(parts, ". ")
 }

@@ -13,6 +13,10 @@ import (
 type Form struct {
 	Values  url.Values
 	Refusal *models.Error
+	// Editing has each field remember what it first showed, so that Edited can tell what the visitor changed.
+	Editing bool
+	// labels are those of the fields that have been rendered, by name.
+	labels map[string]string
 }
 
 // A Field describes an input. Its name is the one that the API's errors use.
@@ -58,23 +62,15 @@ func (f *Form) value(field Field) string {
 	return f.Values.Get(field.Name)
 }
 
+// oneLine does what a browser does to an input's value, but keeps the words apart.
+var oneLine = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ")
+
 func (f *Form) timeValue(field Field, fallback time.Time) string {
 	moment, _ := f.Moment(field.Name) // what cannot be read is reported beside the field
 	if at := cmp.Or(moment.Time(), fallback); !at.IsZero() {
 		return at.UTC().Format(inputLayout)
 	}
 	return ""
-}
-
-// fault returns what is wrong with a field, without the API's name for it.
-func (f *Form) fault(field Field) string {
-	if f.Refusal == nil || f.Refusal.Field != field.Name {
-		return ""
-	}
-	if rest, ok := strings.CutPrefix(f.Refusal.Detail, field.Name+" "); ok {
-		return Sentence("this " + rest)
-	}
-	return Sentence(f.Refusal.Detail)
 }
 
 func (f *Form) attributes(field Field) map[string]any {

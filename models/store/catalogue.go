@@ -45,6 +45,13 @@ func (s *Store) EventTypes(ctx context.Context, request models.PageRequest) (mod
 	return models.NewPage(types, size, list, func(t *models.EventType) string { return t.Type }), err
 }
 
+// CatalogueOutline returns the whole catalogue in alphabetical order, with short descriptions and no examples.
+func (s *Store) CatalogueOutline(ctx context.Context) (types []*models.EventType, err error) {
+	err = s.db.NewRaw("SELECT type, left(description, 200) AS description FROM doorstep.event_types ORDER BY type").
+		Scan(ctx, &types)
+	return types, err
+}
+
 // DeleteEventType removes an entry from the catalogue.
 func (s *Store) DeleteEventType(ctx context.Context, eventType string) error {
 	deleted, err := exec(ctx, s.db, []any{eventType}, "DELETE FROM doorstep.event_types WHERE type = ?")

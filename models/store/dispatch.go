@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/uptrace/bun"
 
 	"doorstep/models"
 )
@@ -172,4 +173,36 @@ func (s *Store) MakeDue(ctx context.Context, org *models.Org, events []models.Ev
 		WHERE b.event_id = d.event_id AND b.endpoint_pk = e.pk AND b.due_at > now() AND e.id = d.endpoint_id AND e.org_pk = ?`,
 		uuids(events), array(endpointIDs), org.PK)
 	return err
+}
+
+// MakeRetriesDue brings all of an organisation's waiting retries forward to now, and returns how many they were.
+// It leaves those of an endpoint that is off, which would be skipped.
+func (s *Store) MakeRetriesDue(ctx context.Context, org *models.Org) (total int64, err error) {
+	var endpoints []struct {
+		PK      int64
+		AskedAt time.Time
+	}
+	err = s.db.NewRaw(`
+		SELECT pk, now() AS asked_at FROM doorstep.endpoints
+		WHERE org_pk = ? AND status = 'active' AND deleted_at IS NULL`, org.PK).Scan(ctx, &endpoints)
+	if err != nil {
+		return 0, err
+	}
+	for _, endpoint := range endpoints {
+		for made := int64(piece); made == piece; total += made {
+			// tried_at keeps a delivery that fails again meanwhile from being brought forward twice.
+			err := s.walkInOrder(ctx, func(tx bun.Tx) (err error) {
+				made, err = exec(ctx, tx, []any{endpoint.PK, endpoint.AskedAt, piece}, `
+					UPDATE doorstep.backlog SET due_at = now(), not_before = NULL WHERE ctid = ANY (ARRAY(
+						SELECT ctid FROM doorstep.backlog WHERE endpoint_pk = ?0 AND due_at > now()
+						  AND (tried_at IS NULL OR tried_at < ?1)
+						ORDER BY due_at LIMIT ?2 FOR UPDATE SKIP LOCKED))`)
+				return err
+			})
+			if err != nil {
+				return total, err
+			}
+		}
+	}
+	return total, nil
 }

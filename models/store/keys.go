@@ -43,6 +43,29 @@ func (s *Store) Keys(ctx context.Context, request models.PageRequest) (models.Pa
 	return pageByPK(ctx, s.db, "keys", request, oldestFirst, func(k *models.Key) int64 { return k.PK }, visibleKeys)
 }
 
+// FindKeys lists, newest first, the keys that have the text in their name, their id or their app's id.
+// With an organisation, it lists only those that are confined to its apps.
+func (s *Store) FindKeys(ctx context.Context, org *models.Org, text string, request models.PageRequest) (models.Page[*models.Key], error) {
+	return pageByPK(ctx, s.db, "found-keys", request, newestFirst, func(k *models.Key) int64 { return k.PK },
+		func(q *bun.SelectQuery) *bun.SelectQuery {
+			if org != nil {
+				q.Where("a.org_pk = ?", org.PK)
+			}
+			if text != "" {
+				q.Where("strpos(lower(concat_ws(' ', k.name, k.id, a.id) COLLATE \"default\"), lower(?)) > 0", text)
+			}
+			return visibleKeys(q)
+		})
+}
+
+// ValidKeys returns those of the keys that have not been revoked, or ended with their app.
+func (s *Store) ValidKeys(ctx context.Context, pks []int64) (valid []int64, err error) {
+	err = s.db.NewRaw(`
+		SELECT k.pk FROM doorstep.keys k LEFT JOIN doorstep.apps a ON a.pk = k.app_pk
+		WHERE k.pk = ANY (?::bigint[]) AND a.deleted_at IS NULL`, array(pks)).Scan(ctx, &valid)
+	return valid, err
+}
+
 // DeleteKey revokes a key.
 func (s *Store) DeleteKey(ctx context.Context, key *models.Key) error {
 	_, err := s.db.NewDelete().Model(key).WherePK().Exec(ctx)

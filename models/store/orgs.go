@@ -59,7 +59,11 @@ func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChang
 		if org, err = s.lockOrg(ctx, tx, id); err != nil {
 			return err
 		}
+		oldName := org.Name
 		if err := org.Apply(change); err != nil {
+			return err
+		}
+		if err := renameFirstApp(ctx, tx, org, oldName); err != nil {
 			return err
 		}
 		org.Policy = org.Over(s.defaults)
@@ -67,6 +71,17 @@ func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChang
 		return err
 	})
 	return org, err
+}
+
+// renameFirstApp has the app that came with an organisation follow its name, unless the app was named apart.
+func renameFirstApp(ctx context.Context, tx bun.Tx, org *models.Org, oldName string) error {
+	if org.Name == oldName {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx,
+		"UPDATE doorstep.apps SET name = ? WHERE id = ? AND org_pk = ? AND name = ? AND deleted_at IS NULL",
+		org.Name, org.ID, org.PK, oldName)
+	return err
 }
 
 // DeleteOrg hides an organisation with its apps and endpoints. Purge removes them.

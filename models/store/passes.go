@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/uptrace/bun"
+
 	"doorstep/models"
 )
 
@@ -41,8 +43,14 @@ func (s *Store) PortalLinks(ctx context.Context, app *models.App) (count int64, 
 	return count, err
 }
 
-// RevokePortalLinks deletes an app's links and the sessions that they began.
-func (s *Store) RevokePortalLinks(ctx context.Context, app *models.App) error {
-	_, err := s.db.ExecContext(ctx, "DELETE FROM doorstep.passes WHERE app_pk = ?", app.PK)
-	return err
+// RevokePortalLinks deletes an app's links and the sessions that they began and, if asked, the keys that
+// were made in those. It returns how many keys it deleted.
+func (s *Store) RevokePortalLinks(ctx context.Context, app *models.App, withKeys bool) (keys int64, err error) {
+	err = s.inTx(ctx, func(tx bun.Tx) error {
+		keys, err = exec(ctx, tx, []any{app.PK, models.MadeByCustomer, withKeys},
+			"DELETE FROM doorstep.passes WHERE app_pk = ?0",
+			"DELETE FROM doorstep.keys WHERE app_pk = ?0 AND made_by = ?1 AND ?2")
+		return err
+	})
+	return keys, err
 }

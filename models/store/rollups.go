@@ -39,9 +39,9 @@ func (s *Store) AddTallies(tallies map[models.Minute]*models.Tally) error {
 		}, nil)
 }
 
-// Series returns the attempts of an endpoint or, with nil, of all.
-func (s *Store) Series(ctx context.Context, endpoint *models.Endpoint, span models.Span) (*models.Series, error) {
-	series := models.NewSeries(span, time.Now())
+// Series returns the attempts of an endpoint or, with nil, of all, in the span that ends now.
+func (s *Store) Series(ctx context.Context, endpoint *models.Endpoint, span models.Span, now time.Time) (*models.Series, error) {
+	series := models.NewSeries(span, now)
 	query := s.db.NewSelect().TableExpr("doorstep.rollups").Column("at", "delivered", "retried", "failed", "durations").Where("at >= ?", series.Start)
 	if endpoint == nil {
 		query.Where("endpoint_pk IS NULL")
@@ -62,8 +62,8 @@ func (s *Store) Series(ctx context.Context, endpoint *models.Endpoint, span mode
 	return series, err
 }
 
-// Outcomes returns each endpoint's attempts in a span, by its id and without their durations.
-func (s *Store) Outcomes(ctx context.Context, app *models.App, endpoints []*models.Endpoint, span models.Span) (map[string]*models.Tally, error) {
+// Outcomes returns each endpoint's attempts in the span that ends now, by its id and without their durations.
+func (s *Store) Outcomes(ctx context.Context, app *models.App, endpoints []*models.Endpoint, span models.Span, now time.Time) (map[string]*models.Tally, error) {
 	var rows []struct {
 		ID                         string
 		Delivered, Retried, Failed int64
@@ -73,7 +73,7 @@ func (s *Store) Outcomes(ctx context.Context, app *models.App, endpoints []*mode
 			SELECT sum(delivered)::bigint AS delivered, sum(retried)::bigint AS retried, sum(failed)::bigint AS failed
 			FROM doorstep.rollups WHERE endpoint_pk = e.pk AND at >= ?) r
 		WHERE e.pk = ANY (?::bigint[]) AND e.app_pk = ?`,
-		models.NewSeries(span, time.Now()).Start, array(column(endpoints, func(e *models.Endpoint) int64 { return e.PK })), app.PK).Scan(ctx, &rows)
+		span.StartAt(now), array(column(endpoints, func(e *models.Endpoint) int64 { return e.PK })), app.PK).Scan(ctx, &rows)
 	outcomes := map[string]*models.Tally{}
 	for _, row := range rows {
 		outcomes[row.ID] = &models.Tally{Delivered: row.Delivered, Retried: row.Retried, Failed: row.Failed}

@@ -123,12 +123,6 @@ func summariseDeliveries(ctx context.Context, tx bun.Tx, rows []*models.Row) err
 	return err
 }
 
-// OrgKeys lists the keys that are confined to an organisation's apps, oldest first.
-func (s *Store) OrgKeys(ctx context.Context, org *models.Org) (keys []*models.Key, err error) {
-	err = visibleKeys(s.db.NewSelect().Model(&keys)).Where("a.org_pk = ?", org.PK).OrderExpr("k.pk + 0").Limit(models.MaxPageSize).Scan(ctx)
-	return keys, err
-}
-
 // FeedKeys lists an app's feed keys, oldest first.
 func (s *Store) FeedKeys(ctx context.Context, app *models.App) (keys []*models.Key, err error) {
 	err = visibleKeys(s.db.NewSelect().Model(&keys)).Where("k.app_pk = ? AND k.role = ?", app.PK, models.RoleFeed).

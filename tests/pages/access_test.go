@@ -28,6 +28,7 @@ const (
 // rules has a line for every route. A line that starts /site stands for the dashboard, where only
 // operators can sign in, and for the portal, where only customers can.
 var rules = map[string]string{
+	"GET /":                          everyone,
 	"GET /healthz":                   everyone,
 	"GET /readyz":                    everyone,
 	"GET /metrics":                   "admin support metrics",
@@ -118,6 +119,8 @@ var rules = map[string]string{
 	"POST /dashboard/orgs/:org/resume":              admins,
 	"POST /dashboard/orgs/:org/delete":              admins,
 	"POST /dashboard/orgs/:org/apps":                admins,
+	"GET /dashboard/orgs/:org/keys":                 admins,
+	"POST /dashboard/orgs/:org/keys":                admins,
 	"GET /dashboard/apps/:app/settings":             admins,
 	"POST /dashboard/apps/:app/settings":            admins,
 	"POST /dashboard/apps/:app/delete":              admins,
@@ -156,12 +159,14 @@ func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map
 	app, eventType := admin.NewApp(), h.NewID("type")
 	endpoint := app.AddEndpoint(receiver.URL)
 	admin.Put("/v1/event-types/"+eventType, h.JSON{})
-	key := h.Decode[h.Key](admin.Post("/v1/keys", h.JSON{"role": "feed", "app_id": app.ID}), http.StatusCreated)
+	customer := inPortal(t, admin.URL, app)
+	feedKeys := customer.get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys")
+	key := h.Key{ID: feedKeys.Find(".keys small.code").Text(), Key: feedKeys.secret()}
 	event := app.Publish("invoice.paid", `{}`)
 	w := &world{visitors: maps.Clone(outsiders), recovery: app.StartRecovery(endpoint).ID, names: strings.NewReplacer(
 		":org", app.OrgID, ":app", app.ID, ":eid", endpoint.ID, ":endpoint", endpoint.ID, ":event_id", event, ":event", event,
 		":key", key.ID, ":id", key.ID, ":type", eventType, ":name", "pages.css")}
-	w.visitors["customer"] = holding(inPortal(t, admin.URL, app), admin.NewKey("customer", h.JSON{"app_id": app.ID}))
+	w.visitors["customer"] = holding(customer, admin.NewKey("customer", h.JSON{"app_id": app.ID}))
 	w.visitors["feed"] = holding(newVisitor(t, admin.URL), key.Key)
 	return w
 }
@@ -190,6 +195,8 @@ func (w *world) admits(t *testing.T, who, method, route string) bool {
 	switch {
 	case strings.HasSuffix(route, "/enter"):
 		return p.status == http.StatusUnauthorized || p.url.Path == "/dashboard/sign-in" // each is told that the link is no good
+	case route == "/":
+		return strings.HasPrefix(p.url.Path, "/dashboard")
 	case route == "/dashboard/*" || route == "/portal/*":
 		return p.status == http.StatusNotFound
 	case p.url.Path == "/dashboard/sign-in":

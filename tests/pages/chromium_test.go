@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -102,19 +103,37 @@ func (b *browser) centre(element string) (x, y float64) {
 	return at[0], at[1]
 }
 
+// click presses, with the mouse, the element that an expression gives.
+func (b *browser) click(element string) {
+	b.t.Helper()
+	x, y := b.centre(element)
+	run(b, "click "+element, chromedp.MouseClickXY(x, y))
+}
+
+// command does what the keys for an editing command, such as copy, do.
+func (b *browser) command(name string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Commands: []string{name}})
+	require.NoError(b.t, err, name)
+}
+
 // press clicks, with the mouse, the first visible link or button that has this label.
 func (b *browser) press(label string) {
 	b.t.Helper()
-	x, y := b.centre(fmt.Sprintf(`[...document.querySelectorAll("a, button, summary")].find(e => e.checkVisibility() && [e.innerText.trim(), e.title].includes(%q))`, label))
-	run(b, "press "+label, chromedp.MouseClickXY(x, y))
+	b.click(fmt.Sprintf(`[...document.querySelectorAll("a, button, summary")].find(e => e.checkVisibility() && [e.innerText.trim(), e.title].includes(%q))`, label))
 }
 
 func (b *browser) fill(name, text string) {
 	b.t.Helper()
-	field := fmt.Sprintf(`document.querySelector('[name=%q]')`, name)
+	b.typeInto(fmt.Sprintf(`document.querySelector('[name=%q]')`, name), text)
+}
+
+// typeInto replaces the text of the field that an expression gives.
+func (b *browser) typeInto(field, text string) {
+	b.t.Helper()
 	b.until(field)
 	b.read(field + `.select(), ` + field + `.focus(), ""`)
-	run(b, "type into "+name, chromedp.KeyEvent(text))
+	run(b, "type into "+field, chromedp.KeyEvent(text))
 }
 
 func (b *browser) signIn(key string) {

@@ -36,7 +36,7 @@ func TestAnEndpointsLifeInThePortal(t *testing.T) {
 
 	off := v.get(path).submit("/status").ok().says("This endpoint is off")
 	missed := app.Publish("invoice.paid", `{}`)
-	off.submit("/recover").expect(http.StatusConflict).says("the endpoint is off")
+	off.submit("/recover").expect(http.StatusConflict).says("The endpoint is off")
 	off.submit("/status").ok().submit("/recover").ok().says("Recovery queued 1 delivery")
 	request := receiver.Wait(1)[0]
 	require.Equal(t, missed, request.EventID())

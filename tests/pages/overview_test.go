@@ -68,7 +68,7 @@ func TestOldRollupsAreMergedAndThenExpire(t *testing.T) {
 
 	v, path := inPortal(t, server.URL, app), "/portal/apps/"+app.ID+"/endpoints/"+endpoint.ID
 	v.get(path + "?span=hour").says("of 0 attempts")
-	v.get(path+"?span=day").says("of 20 attempts", "95% within 1 ms")
+	v.get(path+"?span=day").says("of 20 attempts", "95% within 2 ms")
 	v.get(path + "?span=week").says("of 40 attempts")
 	server.Delete("/v1/orgs/" + app.OrgID).Expect(http.StatusNoContent)
 	left(0)

@@ -31,7 +31,7 @@ func emptyStage(t *testing.T) *stage {
 	s.app = s.NewApp(h.Retries(1, 1800, 7200), h.JSON{"id": "acme", "name": "Acme Ltd", "admin_emails": []string{"ops@acme.example"}})
 	s.paths = map[string]string{"overview": "/dashboard", "portal": "/portal", "queues": "/dashboard/queues/"}
 	for name, path := range map[string]string{
-		"sign-in": "sign-in", "deliveries": "deliveries", "orgs": "orgs", "org": "orgs/acme", "org-form": "orgs/acme/edit", "keys": "keys",
+		"sign-in": "sign-in", "deliveries": "deliveries", "orgs": "orgs", "org": "orgs/acme", "org-keys": "orgs/acme/keys", "org-form": "orgs/acme/edit", "keys": "keys",
 		"catalogue": "catalogue", "catalogue-form": "catalogue/edit", "endpoints": "apps/acme/endpoints", "settings": "apps/acme/settings", "missing": "orgs/nobody",
 	} {
 		s.paths[name] = "/dashboard/" + path

@@ -1,0 +1,53 @@
+package dashboard
+
+// An outcome names what a change did, which may not be what was asked for.
+// Only these fixed words come from the address into a page.
+type outcome string
+
+const (
+	saved     outcome = "saved"
+	unchanged outcome = "unchanged"
+	created   outcome = "created"
+	deleted   outcome = "deleted"
+	revoked   outcome = "revoked"
+	resent    outcome = "resent"
+	paused    outcome = "paused"
+	resumed   outcome = "resumed"
+	turnedOn  outcome = "on"
+	turnedOff outcome = "off"
+
+	linksRevoked        outcome = "links-revoked"
+	linksAndKeysRevoked outcome = "links-and-keys-revoked"
+)
+
+var outcomeWords = map[outcome]string{
+	saved:     "Saved.",
+	unchanged: "Nothing was edited, so nothing has changed.",
+	created:   "Created.",
+	deleted:   "Deleted.",
+	revoked:   "Revoked.",
+	resent:    "The event is on its way again.",
+	paused:    "Deliveries are paused.",
+	resumed:   "Deliveries have resumed.",
+	turnedOn:  "The endpoint is on. Use Recover to send what it missed.",
+	turnedOff: "The endpoint is off.",
+
+	linksRevoked:        "The links are revoked. No feed key was.",
+	linksAndKeysRevoked: "The links are revoked, and so are the feed keys that were made through them.",
+}
+
+// done ends a change by going to a page, which says what was done.
+func (v *visit) done(err error, path string, what outcome) error {
+	if err != nil {
+		return err
+	}
+	return v.redirect(path + "?done=" + string(what))
+}
+
+// edited is done for a form that edits.
+func (v *visit) edited(err error, path string) error {
+	if v.form.Untouched() {
+		return v.done(err, path, unchanged)
+	}
+	return v.done(err, path, saved)
+}
