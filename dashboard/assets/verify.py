@@ -7,4 +7,5 @@ def is_genuine(body: bytes, header: str | None, secret: str) -> bool:
     if not re.fullmatch("[0-9]{1,12}", sent_at) or abs(time.time() - int(sent_at)) > 300:
         return False
     expected = hmac.new(secret.encode(), sent_at.encode() + b"." + body, hashlib.sha256).hexdigest()
-    return any(name == "v1" and value.isascii() and hmac.compare_digest(value, expected) for name, _, value in fields)
+    given = [value for name, _, value in fields if name == "v1" and value.isascii()]
+    return any(hmac.compare_digest(value, expected) for value in given)

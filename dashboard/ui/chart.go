@@ -84,7 +84,7 @@ func successPlot(series *models.Series) plot {
 func latencyPlot(series *models.Series) plot {
 	slowest := percentileCurve("95th percentile", Plain, 0.95)
 	return plot{
-		Series: series, title: "Response time, estimated",
+		Series: series, title: "Response time",
 		curves: []curve{percentileCurve("Median", Info, 0.5), slowest},
 		top:    roundTop(series, slowest.of),
 		axis:   func(millis float64) string { return Latency(time.Duration(millis * float64(time.Millisecond))) },

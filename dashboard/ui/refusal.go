@@ -24,7 +24,7 @@ func Reason(refusal *models.Error) string { return Sentence(pageWords.Replace(re
 func (f *Form) Reason() string {
 	for name, label := range f.labels {
 		if f.isAtFault(name) {
-			return f.reasonAbout("“" + strings.TrimSuffix(label, " (optional)") + "”")
+			return f.reasonAbout(name, "“"+strings.TrimSuffix(label, " (optional)")+"”")
 		}
 	}
 	return Reason(f.Refusal)
@@ -35,7 +35,7 @@ func (f *Form) fault(field Field) string {
 	if !f.isAtFault(field.Name) {
 		return ""
 	}
-	return f.reasonAbout("this")
+	return f.reasonAbout(field.Name, "this")
 }
 
 // isAtFault reports whether the refusal is about a field, or about a part of it such as headers.Authorization.
@@ -48,15 +48,13 @@ func (f *Form) isAtFault(name string) bool {
 }
 
 // reasonAbout puts a subject in place of the API's name for the field at fault.
-func (f *Form) reasonAbout(subject string) string {
+func (f *Form) reasonAbout(name, subject string) string {
 	rest, ok := strings.CutPrefix(f.Refusal.Detail, f.Refusal.Field+" ")
 	if !ok {
 		return Reason(f.Refusal)
 	}
-	for name := range f.labels {
-		if name != f.Refusal.Field && f.isAtFault(name) {
-			subject = strings.Trim(f.Refusal.Field[len(name):], `.[]"`) // the part says more than its field
-		}
+	if part := strings.Trim(f.Refusal.Field[len(name):], `.[]"`); part != "" {
+		subject = part // it says more than its field does
 	}
 	return Sentence(subject + " " + pageWords.Replace(rest))
 }

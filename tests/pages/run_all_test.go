@@ -35,3 +35,20 @@ func TestRunAllRunsTheRetriesThatHaveNoTaskToo(t *testing.T) {
 	require.Equal(t, "pending", app.Row(ids[events-1]).To(off).Status)
 	require.Equal(t, "pending", bystander.Rows("")[0].Status)
 }
+
+func TestInABrowserRunAllSaysHowManyItRan(t *testing.T) {
+	t.Parallel()
+	server := h.Shared(t)
+	app, receiver := withParkedRetry(t, server)
+	b := newBrowser(t, server.URL)
+	b.signIn(server.NewKey("admin"))
+	b.open("/dashboard/queues/queues/org:" + app.OrgID + "?status=scheduled")
+	b.sees(tasks(server, app, "scheduled")[0][:8])
+	b.press("More Actions")
+	const item = `[...document.querySelectorAll("[role=menuitem]")].find(item => item.innerText === "Run All")`
+	b.until(item)
+	b.read(item + `.click(), ""`) // the menu moves as it opens
+	b.sees("with or without a task here: 1.")
+	receiver.Wait(2)
+	h.Eventually(t, "no task to be left over", func() bool { return len(tasks(server, app, "pending")) == 0 })
+}

@@ -70,7 +70,7 @@ func (s *stage) fill(t *testing.T) {
 		INSERT INTO doorstep.rollups
 		SELECT e.pk, date_trunc('minute', now()) - m * interval '1 min', false, n - bad, bad - bad / 6, bad / 6,
 			array_fill(0, '{6}') || ARRAY[n / 3 - bad, n / 3, n / 5, n - 2 * (n / 3) - n / 5 - m % 7, m % 7, 0, bad] || array_fill(0, '{12}')
-		FROM (SELECT pk FROM doorstep.endpoints UNION ALL SELECT NULL) e, generate_series(0, 59) m,
+		FROM (SELECT pk FROM doorstep.endpoints UNION ALL SELECT NULL) e, generate_series(0, 60) m,
 			LATERAL (SELECT (420 + 110 * sin(m / 7.0) + m * 37 % 60)::integer AS n, m * 13 % 5 + greatest(0, 90 - 22 * abs(m - 17)) AS bad) counts
 		ON CONFLICT DO NOTHING`)
 	require.NoError(t, err)
