@@ -16,6 +16,9 @@ import (
 // mayBeEmpty are the flags for which no text is a value. In any other it is most likely a variable that was not set.
 var mayBeEmpty = []string{"description"}
 
+// mayBeOverridden are the flags that an alias or a wrapper sets, so that a later one is meant to win.
+var mayBeOverridden = []string{"url", "key"}
+
 // CheckFlags refuses what the flags' own parser passes over: an empty value, and a second one for a flag that takes
 // one. args is the whole command line. The error quotes no value, which could be a key.
 func CheckFlags(cmd *cobra.Command, args []string) error {
@@ -28,7 +31,7 @@ func CheckFlags(cmd *cobra.Command, args []string) error {
 		switch {
 		case strings.TrimSpace(value) == "" && !slices.Contains(mayBeEmpty, flag.Name):
 			return fmt.Errorf("--%s is empty; give it a value or leave it out", flag.Name)
-		case given[flag.Name] && !repeatable:
+		case given[flag.Name] && !repeatable && !slices.Contains(mayBeOverridden, flag.Name):
 			return fmt.Errorf("--%s is given more than once, and takes one value", flag.Name)
 		}
 		given[flag.Name] = true

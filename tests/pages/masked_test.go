@@ -2,6 +2,7 @@ package pages
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,18 +10,19 @@ import (
 	h "doorstep/tests/harness"
 )
 
-func TestTheFormAsksForHeadersAgainWhenTheURLMoves(t *testing.T) {
+func TestMovingAnEndpointAsksForItsMaskedValuesAgain(t *testing.T) {
 	t.Parallel()
-	server := h.Shared(t)
-	app, elsewhere := server.NewApp(), h.NewReceiver(t)
-	endpoint := app.AddEndpoint(h.NewReceiver(t).URL, h.JSON{"headers": h.JSON{"X-Token": "stored"}})
-	form := inPortal(t, server.URL, app).get("/portal/apps/" + app.ID + "/endpoints/" + endpoint.ID + "/edit").ok()
+	server, from, to := h.Shared(t), h.NewReceiver(t), h.NewReceiver(t)
+	as := func(password, url string) string { return strings.Replace(url, "://", "://user:"+password+"@", 1) }
+	app := server.NewApp()
+	endpoint := app.AddEndpoint(as("first", from.URL), h.JSON{"headers": h.JSON{"X-Token": "first"}})
+	form := inPortal(t, server.URL, app).get("/portal/apps/" + app.ID + "/endpoints/" + endpoint.ID + "/edit")
 
-	refused := form.submit("/edit", "url", elsewhere.URL).expect(http.StatusUnprocessableEntity)
-	require.Contains(t, refused.fault("headers"), "X-Token")
-	require.Equal(t, endpoint.URL, app.Endpoint(endpoint).URL)
-
-	refused.submit("/edit", "headers", "X-Token: new").ok()
-	app.Publish("invoice.paid", `1`)
-	require.Equal(t, "new", elsewhere.Wait(1)[0].Header.Get("X-Token"))
+	form = form.submit("/edit", "url", as("********", to.URL)).expect(http.StatusUnprocessableEntity)
+	require.Contains(t, form.fault("url"), "give the password again")
+	form = form.submit("/edit", "url", as("second", to.URL)).expect(http.StatusUnprocessableEntity)
+	require.Contains(t, form.fault("headers"), "X-Token")
+	form.submit("/edit", "headers", "X-Token: second").ok().says("Saved.")
+	app.Publish("invoice.paid", `{}`)
+	require.Equal(t, "second", to.Wait(1)[0].Header.Get("X-Token"))
 }

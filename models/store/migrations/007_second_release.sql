@@ -27,5 +27,9 @@ CREATE INDEX CONCURRENTLY outbox_by_transaction ON doorstep.outbox (written_by);
 -- step: Describe the feed's numbers
 COMMENT ON COLUMN doorstep.events.numbered_at IS 'Set only where seq is a plain count, as at schema 6, and not a time';
 
+-- step: Note who made each key
+-- 'operator' or 'customer'. It was not recorded for earlier keys, which may be either's.
+ALTER TABLE doorstep.keys ADD made_by text NOT NULL DEFAULT 'unknown';
+
 -- step: Drop the functions that are no longer called
 DROP FUNCTION IF EXISTS doorstep.lease_deliveries, doorstep.survey;
