@@ -5,18 +5,15 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"syscall"
 
 	"github.com/jackc/pgx/v5"
 
+	"doorstep/internal/descriptors"
 	"doorstep/models"
 	"doorstep/models/store"
 	"doorstep/models/store/migrate"
 	"doorstep/models/store/postgres"
 )
-
-// enoughDescriptors covers a process's attempts in flight, its idle connections and some thousands of clients.
-const enoughDescriptors = 10_000
 
 // refusal returns the findings that keep a server from starting, as an error.
 func refusal(findings []models.Finding) (err error) {
@@ -82,14 +79,11 @@ func checkEncryptionKey(ctx context.Context, conn *pgx.Conn, keyring *models.Key
 }
 
 func checkDescriptors() models.Finding {
-	const check = "Open files"
-	var limit syscall.Rlimit // Go has raised it as far as it may
-	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
-		return models.Found(check, "the limit cannot be read: %v", err).Needs(models.Warning, "see that it is %d or more", enoughDescriptors)
-	}
-	finding := models.Found(check, "a process may have %d", limit.Cur)
-	if limit.Cur+1 < enoughDescriptors { // Go stays one below the hard limit
-		return finding.Needs(models.Warning, "raise the hard limit to %d or more: LimitNOFILE= in systemd, ulimit -n in a shell", enoughDescriptors)
+	shares := descriptors.Share()
+	finding := models.Found("Open files", "a process may have %d, for %d attempts at once and %d clients",
+		shares.Limit, shares.Attempts, shares.Clients)
+	if shares.Limit < descriptors.Enough-1 { // Go stays one below the hard limit
+		return finding.Needs(models.Warning, "raise the hard limit to %d or more: LimitNOFILE= in systemd, ulimit -n in a shell", descriptors.Enough)
 	}
 	return finding
 }

@@ -84,7 +84,7 @@ func (s *settings) config() Config {
 		},
 		BrandName:      setting(s, "DOORSTEP_BRAND_NAME", "", func(name string) (string, error) { return name, models.CheckLine("it", name, 60) }),
 		BrandColor:     setting(s, "DOORSTEP_BRAND_COLOR", "", parseColor),
-		InlineMax:      setting(s, "DOORSTEP_INLINE_MAX", "256", between(0, 1_000_000)),
+		InlineMax:      setting(s, "DOORSTEP_INLINE_MAX", "4096", between(0, 1_000_000)),
 		LogLevel:       setting(s, "DOORSTEP_LOG_LEVEL", "info", parseLogLevel),
 		SweepInterval:  min(setting(s, "DOORSTEP_SWEEP_INTERVAL", "1m", parseDuration), time.Minute),
 		HealthInterval: setting(s, "DOORSTEP_HEALTH_INTERVAL", "15m", parseDuration),

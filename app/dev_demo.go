@@ -130,7 +130,7 @@ func (s *Server) publishDemo(ctx context.Context) {
 				Type: demoTypes[roll(len(demoTypes))].name, Data: demoInvoice(invoice), Tags: []string{fmt.Sprint("invoice:", invoice)},
 			})
 			if err != nil && !models.IsNotFound(err) && ctx.Err() == nil {
-				s.engine.Complain("publish a demo event", err)
+				s.engine.Observers.Complain("publish a demo event", err)
 			}
 		}
 	}

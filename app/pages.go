@@ -4,12 +4,12 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"doorstep/dashboard"
-	"doorstep/jobs"
+	"doorstep/jobs/chores"
 )
 
 // addPages counts attempts for the charts in every role, and serves the pages in those that serve the API.
 func (s *Server) addPages(role Role) {
-	rollups := jobs.NewRollups(s.engine)
+	rollups := chores.NewRollups(s.store, s.engine.Observers)
 	s.supporters.start(rollups.Flush)
 	s.supporters.start(rollups.Tidy)
 	if role != RoleWorker {

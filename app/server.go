@@ -41,7 +41,7 @@ type Server struct {
 
 // Start migrates the schema and starts serving. Wait must follow.
 func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Server, err error) {
-	s = &Server{cfg: cfg, log: log, failed: make(chan error, 2), workers: newLoops(), supporters: newLoops()}
+	s = &Server{cfg: cfg, log: log, failed: make(chan error, 3), workers: newLoops(), supporters: newLoops()}
 	s.redis = queue.Open(cfg.Redis, func() string { return s.store.Installation() }, log)
 	if err := s.connect(ctx); err != nil {
 		s.disconnect()
@@ -62,7 +62,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 	s.supporters.start(s.store.Pools().Watch)
 	s.supporters.start(s.inspectTheRest)
 	if role != RoleAPI {
-		s.workers.start(s.engine.Work)
+		s.workers.start(s.runEngine)
 		s.workers.start(s.runChores)
 	}
 	go func() { s.failed <- s.http.Listener(handlers.Linger(s.listener)) }()
@@ -89,9 +89,15 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	return nil
 }
 
+func (s *Server) runEngine(ctx context.Context) {
+	if err := s.engine.Work(ctx); err != nil {
+		s.failed <- err
+	}
+}
+
 func (s *Server) runChores(ctx context.Context) {
 	runner := &chores.Runner{
-		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Ran: s.engine.RanChore, Mailer: s.cfg.Mailer,
+		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Ran: s.engine.Observers.RanChore, Mailer: s.cfg.Mailer,
 		HealthInterval: s.cfg.HealthInterval, WarnAfter: s.cfg.WarnAfter, DisableAfter: s.cfg.DisableAfter, Retention: s.cfg.Retention,
 	}
 	if err := runner.Run(ctx); err != nil {

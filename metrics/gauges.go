@@ -89,7 +89,7 @@ func (i installation) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	vitals, err := i.engine.Store.Vitals(ctx)
 	if out <- flag(postgresUp, err == nil); err != nil {
-		i.engine.Complain("read the backlog for a scrape", err)
+		i.engine.Observers.Complain("read the backlog for a scrape", err)
 		return
 	}
 	out <- gauge(backlog, vitals.Backlog)

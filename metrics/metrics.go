@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"doorstep/jobs"
+	"doorstep/jobs/observe"
 	"doorstep/models"
 )
 
@@ -50,11 +51,10 @@ func Watch(engine *jobs.Engine) *Metrics {
 		errors: counters(add, "doorstep_http_errors_total", "Requests that Doorstep failed (500) or asked to have repeated (503).",
 			"status", "500", "503"),
 	}
-	observers := &engine.Observers
-	observers.Chore = append(observers.Chore, watchChores(add))
-	observers.Published = append(observers.Published, func(events int) { m.published.Add(float64(events)) })
-	observers.Reported = append(observers.Reported, m.reported)
-	observers.Throttled = append(observers.Throttled, func(reason models.WaitReason) { count(m.throttled, reason) })
+	engine.Observers.ChoreRan.Add(watchChores(add))
+	engine.Observers.Published.Add(func(events int) { m.published.Add(float64(events)) })
+	engine.Observers.Reported.Add(m.reported)
+	engine.Observers.Throttled.Add(func(reason models.WaitReason) { count(m.throttled, reason) })
 	return m
 }
 
@@ -83,7 +83,7 @@ func (m *Metrics) reported(report *models.Report) {
 
 // watchChores keeps when each chore last failed and succeeded. Any worker may run the next, so only the
 // latest times across all processes say whether one keeps failing.
-func watchChores(add promauto.Factory) func(jobs.ChoreRun) {
+func watchChores(add promauto.Factory) func(observe.ChoreRun) {
 	lastRun := add.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "doorstep_chore_last_run_timestamp_seconds", Help: "When this process last ran a background task with that outcome, or 0.",
 	}, []string{"chore", "outcome"})
@@ -91,7 +91,7 @@ func watchChores(add promauto.Factory) func(jobs.ChoreRun) {
 		lastRun.WithLabelValues(string(chore), "succeeded")
 		lastRun.WithLabelValues(string(chore), "failed")
 	}
-	return func(run jobs.ChoreRun) {
+	return func(run observe.ChoreRun) {
 		outcome := "succeeded"
 		if run.Err != nil {
 			outcome = "failed"

@@ -58,8 +58,6 @@ type Lease struct {
 	AskedAt time.Time // no later than the lease's start
 	Event   *Event
 	Route   *Route
-	// Waited is a ceiling that the delivery has waited for since it was leased.
-	Waited WaitReason
 }
 
 // WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.
@@ -67,6 +65,20 @@ func (l *Lease) WithoutData() *Lease {
 	lease, event := *l, *l.Event
 	lease.Event, event.Data, event.body = &event, nil, nil
 	return &lease
+}
+
+// faultWait is how long a delivery waits after a fault of Doorstep's own.
+const faultWait = 5 * time.Second
+
+// Fault returns the report of a fault of Doorstep's own.
+func (l *Lease) Fault(cause string) *Report {
+	text := "not sent: " + cause + ". No attempt was used; it will be retried"
+	return &Report{Lease: l, Kind: ReportFault, At: time.Now(), Error: text, Wait: new(faultWait)}
+}
+
+// Unused returns the report that gives the lease back, with the ceiling that refused it if one did.
+func (l *Lease) Unused(refusal WaitReason) *Report {
+	return &Report{Lease: l.WithoutData(), Kind: ReportUnused, At: time.Now(), Refusal: refusal}
 }
 
 // A ReportKind says what came of a lease.
@@ -94,6 +106,8 @@ type Report struct {
 	RetryAfter time.Duration
 	// Wait is the time until the next try, or nil if none follows.
 	Wait *time.Duration
+	// Refusal is the ceiling, if any, that left the lease unused.
+	Refusal WaitReason
 }
 
 // Sent reports whether an attempt was made.
@@ -107,6 +121,7 @@ const (
 	WaitPerMinute    WaitReason = "per_minute"
 	WaitMaxInFlight  WaitReason = "max_in_flight"
 	WaitEndpointDown WaitReason = "endpoint_down"
+	WaitRetryAfter   WaitReason = "retry_after"
 )
 
 // A TestResult is what came of a test event's first attempt.

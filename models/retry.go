@@ -1,6 +1,7 @@
 package models
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ const (
 	maxRetries    = 100
 	maxDelay      = 30 * 24 * 60 * 60
 	maxRetryAfter = 24 * time.Hour
+	maxSpread     = time.Minute
 	// MaxTimeout is the longest that an organisation can let an attempt take.
 	MaxTimeout = time.Minute
 )
@@ -34,12 +36,15 @@ func (r Retry) Timeout() time.Duration {
 }
 
 // WaitAfter returns the wait that follows the failure of the given attempt, counted from 1.
+// It is lengthened at random, so that failures of one moment do not all return at one moment.
 // ok is false if that was the last.
 func (r Retry) WaitAfter(attempt int, retryAfter time.Duration) (wait time.Duration, ok bool) {
 	if attempt > len(r.DelaysSeconds) {
 		return 0, false
 	}
-	return max(time.Duration(r.DelaysSeconds[attempt-1])*time.Second, retryAfter), true
+	wait = time.Duration(r.DelaysSeconds[attempt-1]) * time.Second
+	wait += rand.N(min(wait/10, maxSpread) + 1) //nolint:gosec // it only spreads load
+	return max(wait, retryAfter), true
 }
 
 // RetryAfter returns how long a response asks us to stay away, or 0.

@@ -60,7 +60,7 @@ func (s *Service) UpdateEndpoint(ctx context.Context, c Caller, appID, id string
 		}
 		target = &tidy
 	}
-	defer s.engine.Changed(ctx, scope.App.OrgPK)
+	defer s.engine.Wake(scope.App.OrgPK)
 	return s.store.UpdateEndpoint(ctx, scope, id, func(e *models.Endpoint) error { return s.rules.Apply(e, change, target) })
 }
 
@@ -70,7 +70,7 @@ func (s *Service) RotateSecret(ctx context.Context, c Caller, appID, id string, 
 	if err != nil {
 		return "", err
 	}
-	defer s.engine.Changed(ctx, scope.App.OrgPK)
+	defer s.engine.Wake(scope.App.OrgPK)
 	_, err = s.store.UpdateEndpoint(ctx, scope, id, func(e *models.Endpoint) (err error) {
 		secret, err = s.rules.Rotate(e, rotation, time.Now())
 		return err
@@ -84,6 +84,6 @@ func (s *Service) DeleteEndpoint(ctx context.Context, c Caller, appID, id string
 	if err != nil {
 		return err
 	}
-	defer s.engine.Changed(ctx, endpoint.OrgPK)
+	defer s.engine.Wake(endpoint.OrgPK)
 	return s.store.DeleteEndpoint(ctx, endpoint)
 }

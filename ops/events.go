@@ -41,7 +41,7 @@ func (s *Service) PublishBatch(ctx context.Context, c Caller, appID string, even
 }
 
 func (s *Service) publish(ctx context.Context, appID string, events []models.NewEvent, isBatch bool) ([]models.Accepted, error) {
-	accepted, err := s.engine.Publish(ctx, appID, events, isBatch)
+	accepted, err := s.engine.Publisher.Publish(ctx, appID, events, isBatch)
 	if err == nil {
 		s.feedWatch.published(appID)
 	}
@@ -86,7 +86,7 @@ func (s *Service) EraseEvent(ctx context.Context, c Caller, appID, eventID strin
 	if err != nil {
 		return err
 	}
-	defer s.engine.Changed(ctx, scope.App.OrgPK)
+	defer s.engine.Wake(scope.App.OrgPK)
 	return s.store.EraseEvent(ctx, scope, id)
 }
 

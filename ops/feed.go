@@ -51,7 +51,7 @@ func (s *Service) checkKey(ctx context.Context, c Caller) error {
 
 // feedPage lets a reader find what it has just committed from SQL, without waiting for a worker.
 func (s *Service) feedPage(ctx context.Context, scope store.Scope, filter models.FeedFilter, request models.PageRequest) (models.FeedPage, int64, error) {
-	behind, err := s.engine.DrainOutbox()
+	behind, err := s.engine.Publisher.DrainOutbox()
 	if behind && err == nil {
 		behind, err = s.store.HasOutbox(ctx, scope.App)
 	}
@@ -71,7 +71,7 @@ func (s *Service) awaitNews(p *poll, deadline time.Time) bool {
 }
 
 func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {
-	if _, err := s.engine.DrainOutbox(); err != nil {
+	if _, err := s.engine.Publisher.DrainOutbox(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), feedWatchTimeout)

@@ -56,7 +56,7 @@ func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change mod
 	if change.Paused != nil && s.engine.Redis.Up() {
 		_ = s.engine.Redis.Queue(org.ID).ShowPaused(ctx, org.Paused) // only for show, and put right by housekeeping
 	}
-	s.engine.Changed(ctx, org.PK)
+	s.engine.Wake(org.PK)
 	return org, nil
 }
 
@@ -69,7 +69,7 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
 	if err != nil {
 		return err
 	}
-	defer s.engine.Changed(ctx, org.PK)
+	defer s.engine.Wake(org.PK)
 	return s.store.DeleteOrg(ctx, id)
 }
 
@@ -130,6 +130,6 @@ func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
 	if err != nil {
 		return err
 	}
-	defer s.engine.Changed(ctx, scope.App.OrgPK)
+	defer s.engine.Wake(scope.App.OrgPK)
 	return s.store.DeleteApp(ctx, scope.App)
 }

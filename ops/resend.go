@@ -22,7 +22,7 @@ func (s *Service) SendAgain(ctx context.Context, c Caller, appID, eventID, endpo
 			return err
 		}
 	}
-	return s.engine.Resend(ctx, scope, id, endpoint)
+	return s.engine.Publisher.Resend(ctx, scope, id, endpoint)
 }
 
 // TestApp sends a test event to the app's first endpoint, in one environment if that is given.
@@ -67,7 +67,7 @@ func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.En
 		refusal.RetryAfter = wait
 		return nil, refusal
 	}
-	return s.engine.Test(app, endpoint)
+	return s.engine.Publisher.Test(ctx, app, endpoint)
 }
 
 // Recover starts sending an endpoint all that it missed in a period.
@@ -89,7 +89,7 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 	}
 	// Most recoveries are one piece, and so are done at once. A worker carries on with the rest.
 	if _, err := s.store.AdvanceRecovery(ctx, id); err != nil {
-		s.engine.Complain("start a recovery", err)
+		s.engine.Observers.Complain("start a recovery", err)
 	}
 	s.engine.Wake(endpoint.OrgPK)
 	return s.store.Recovery(ctx, scope, id)

@@ -59,7 +59,7 @@ func (s *Service) Explain(err error) *models.Error {
 		return refusal
 	}
 	if store.IsUnavailable(err) {
-		s.engine.Complain("use Postgres", err)
+		s.engine.Observers.Complain("use Postgres", err)
 		return models.Unavailable("unavailable", "the database is unavailable; try again shortly")
 	}
 	s.log.Error("a request failed", "error", err)

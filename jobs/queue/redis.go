@@ -1,5 +1,5 @@
 // Package queue is Doorstep's use of Redis and asynq: the connection, each organisation's queue of
-// tasks, and the board that tells workers which organisations have work. None of it is the truth:
+// tasks, and the due set, which tells workers who has work. None of it is the truth:
 // all can be lost, and is rebuilt from Postgres.
 package queue
 
@@ -81,6 +81,25 @@ func Open(address Address, installation func() string, log *slog.Logger) *Redis 
 // EvalSha runs a script in the next shared pipeline.
 func (r *Redis) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
 	return awaitScript(r.startScript(ctx, sha, keys, args))
+}
+
+// SAdd and SIsMember share the pipeline too, since asynq calls them for each queue that it meets.
+func (r *Redis) SAdd(ctx context.Context, key string, members ...any) *redis.IntCmd {
+	return pipelined(r, func(pipe redis.Pipeliner) *redis.IntCmd { return pipe.SAdd(ctx, key, members...) })
+}
+
+// SIsMember is as SAdd.
+func (r *Redis) SIsMember(ctx context.Context, key string, member any) *redis.BoolCmd {
+	return pipelined(r, func(pipe redis.Pipeliner) *redis.BoolCmd { return pipe.SIsMember(ctx, key, member) })
+}
+
+// pipelined runs a command in the next shared pipeline.
+func pipelined[C redis.Cmder](r *Redis, add func(redis.Pipeliner) C) (cmd C) {
+	_, _ = r.pipeline.Do(func(pipe redis.Pipeliner) redis.Cmder { // the command carries its own error
+		cmd = add(pipe)
+		return cmd
+	})
+	return cmd
 }
 
 func (r *Redis) startScript(ctx context.Context, sha string, keys []string, args []any) *batch.Call[command, redis.Cmder] {

@@ -34,16 +34,16 @@ var ownKey = keyRight("doorstep:*", claimKey)
 var (
 	keyRights = []right{
 		ownKey,
-		keyRight("doorstep:*", boardKey),
-		keyRight("doorstep:*", "doorstep:gate:1:slots"),
+		keyRight("doorstep:*", "doorstep:due:timed"),
+		keyRight("doorstep:*", "doorstep:limiter:1:slots"),
 		keyRight("asynq:*", "asynq:queues"),
 		keyRight("asynq:*", "asynq:servers"),
 		keyRight("asynq:*", "asynq:{"+namePrefix+"any}:pending"),
 		keyRight("asynq:*", "asynq:{doorstep:chores}:pending"),
 	}
 	channelRights = []right{
-		{"PUBLISH on the channels doorstep:*", "+publish &doorstep:*", "PUBLISH " + boardChannel + " 0"},
-		{"SUBSCRIBE on the channels doorstep:*", "+subscribe &doorstep:*", "SUBSCRIBE " + boardChannel},
+		{"PUBLISH on the channels doorstep:*", "+publish &doorstep:*", "PUBLISH " + dueChannel + " 0"},
+		{"SUBSCRIBE on the channels doorstep:*", "+subscribe &doorstep:*", "SUBSCRIBE " + dueChannel},
 	}
 	rights = slices.Concat(keyRights, channelRights, commandRights())
 	// scripting is needed to ask about the others.

@@ -4,26 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/hibiken/asynq"
-	"github.com/redis/go-redis/v9"
 
-	"doorstep/internal/batch"
-	"doorstep/internal/bell"
 	"doorstep/models"
 )
 
-const (
-	// MaxTasks is the most tasks that a Server holds, running or waiting for a slot.
-	MaxTasks    = 8192
-	idlePoll    = 5 * time.Second
-	maxPrefetch = 256
-)
+// taskPatience is how long a task may take to come back from Redis before it counts as lost.
+const taskPatience = 2 * time.Second
 
-// A RetryError is what a handler returns to send its task to asynq's retry state.
+// A RetryError is what a job returns to send its task to asynq's retry state.
 type RetryError struct {
 	Cause string
 	Wait  time.Duration
@@ -31,144 +23,112 @@ type RetryError struct {
 
 func (r RetryError) Error() string { return fmt.Sprintf("%s; next try in %s", r.Cause, r.Wait) }
 
-// A Server runs one queue's tasks. Each queue has its own, since asynq walks all of a server's queues on every dequeue.
-type Server struct {
-	*Queue
-	server *asynq.Server
-	client *serverClient
+// A Job is what this process does for a task. Exactly one of its functions is called.
+type Job struct {
+	Task
+	Run func() error
+	// Lost is called if the task could not be enqueued, or did not come back, as when it is deleted in asynqmon.
+	Lost func(error)
 }
 
-// Serve runs the queue's tasks until ctx ends. handle gets each task's Payload.
-func (q *Queue) Serve(ctx context.Context, handle func(ctx context.Context, payload []byte) error) (*Server, error) {
-	client := &serverClient{Redis: q.redis, done: ctx.Done(), pushed: bell.New()}
-	server := asynq.NewServerFromRedisClient(client, asynq.Config{
-		Queues:            map[string]int{q.name: 1},
-		Concurrency:       MaxTasks,
+var errTaskLost = errors.New("the task did not come back from its queue")
+
+// A Server runs the tasks that this process submits, from any organisation's queue.
+type Server struct {
+	server  *asynq.Server
+	client  *directedClient
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	expected map[string]*Job // by the task's payload
+}
+
+// Serve starts a server, which Stop must end.
+func (r *Redis) Serve(concurrency int) (*Server, error) {
+	s := &Server{client: newDirectedClient(r), expected: map[string]*Job{}}
+	s.server = asynq.NewServerFromRedisClient(s.client, asynq.Config{
+		Queues:            map[string]int{standInQueue: 1},
+		Concurrency:       concurrency,
 		TaskCheckInterval: time.Millisecond, // the client does the waiting
 		RetryDelayFunc: func(_ int, err error, _ *asynq.Task) time.Duration {
 			retry, _ := errors.AsType[RetryError](err)
 			return onWholeSeconds(retry.Wait)
 		},
 		JanitorInterval: time.Hour, // no task is kept after it is done
-		ShutdownTimeout: models.MaxTimeout + 2*models.LeaseMargin,
-		Logger:          q.redis.AsynqLogger(),
+		ShutdownTimeout: models.LeaseMargin,
+		Logger:          r.AsynqLogger(),
 		LogLevel:        asynq.FatalLevel,
 	})
-	err := server.Start(asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error { return handle(ctx, task.Payload()) }))
-	return &Server{Queue: q, server: server, client: client}, err
+	if err := s.server.Start(asynq.HandlerFunc(s.handle)); err != nil {
+		return nil, fmt.Errorf("start the server of tasks: %w", err)
+	}
+	return s, nil
 }
 
-// Push gives a due delivery a task, and has the server take it at once.
-func (s *Server) Push(task Task) error {
-	if err := s.push(task); err != nil {
-		return err
+// Submit gives each job a task in the queue, and has it run at once. It does not wait.
+func (s *Server) Submit(q *Queue, jobs []*Job) {
+	s.running.Add(len(jobs))
+	for _, job := range jobs {
+		s.expect(job)
+		// A goroutine each, so that they share a round trip.
+		go func() {
+			if tasks, err := q.push(job.Task); err != nil {
+				s.lose(job, err)
+			} else {
+				s.client.take(q.name, tasks)
+			}
+		}()
 	}
-	s.client.expected.Add(1)
-	s.client.pushed.Ring()
-	return nil
-}
-
-// Wait returns when the server, whose context has ended, has finished its tasks.
-func (s *Server) Wait() { s.server.Shutdown() }
-
-// A serverClient is the shared client as one asynq server sees it. asynq polls for tasks one at a time
-// and keeps a subscription of its own; with thousands of servers that would cost latency, CPU and connections.
-type serverClient struct {
-	*Redis
-	done     <-chan struct{}
-	pushed   bell.Bell
-	expected atomic.Int64 // tasks pushed since the last dequeue
-	// Only asynq's one dequeuing goroutine touches these.
-	taken    []*redis.Cmd
-	wasEmpty bool
-	// surplus grows while the queue holds tasks that were not pushed here, such as a dead worker's.
-	// Taken one a round trip, they would keep the lane's own tasks waiting behind them.
-	surplus int64
-}
-
-// EvalSha turns asynq's dequeue script into one that blocks until a task is pushed, and takes all that were.
-func (c *serverClient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	if !isDequeue(keys) {
-		return c.Redis.EvalSha(ctx, sha, keys, args...)
-	}
-	if len(c.taken) == 0 {
-		c.dequeue(ctx, sha, keys, args)
-	}
-	if len(c.taken) == 0 {
-		return redis.NewCmdResult(nil, redis.Nil)
-	}
-	next := c.taken[0]
-	c.taken = c.taken[1:]
-	return next
-}
-
-func (c *serverClient) dequeue(ctx context.Context, sha string, keys []string, args []any) {
-	if c.wasEmpty && c.expected.Load() == 0 {
-		c.pushed.Wait(c.done, idlePoll)
-	}
-	select {
-	case <-c.done:
-		return
-	default:
-	}
-	count := min(c.expected.Load(), maxPrefetch)
-	c.expected.Add(-count)
-	calls := make([]*batch.Call[command, redis.Cmder], count+c.surplus+1) // the last one finds out whether there are more
-	for i := range calls {
-		calls[i] = c.startScript(ctx, sha, keys, args)
-	}
-	for _, call := range calls {
-		// Any other error is dropped: asynq would try again with no pause.
-		cmd := awaitScript(call)
-		if c.wasEmpty = !isTask(cmd); !c.wasEmpty {
-			c.taken = append(c.taken, cmd)
+	time.AfterFunc(taskPatience, func() {
+		for _, job := range jobs {
+			s.lose(job, errTaskLost)
 		}
+	})
+}
+
+func (s *Server) expect(job *Job) {
+	s.mu.Lock()
+	earlier := s.expected[job.payload()]
+	s.expected[job.payload()] = job
+	s.mu.Unlock()
+	if earlier != nil {
+		earlier.Lost(errTaskLost)
+		s.running.Done()
 	}
-	if c.wasEmpty {
-		c.surplus = 0
-	} else if count == 0 {
-		c.surplus = min(4*c.surplus+1, maxPrefetch)
+}
+
+func (s *Server) lose(job *Job, err error) {
+	s.mu.Lock()
+	waiting := s.expected[job.payload()] == job
+	if waiting {
+		delete(s.expected, job.payload())
+	}
+	s.mu.Unlock()
+	if waiting {
+		job.Lost(err)
+		s.running.Done()
 	}
 }
 
-func (c *serverClient) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
-	return c.closedSubscription(ctx)
-}
-
-// closedSubscription is what asynq gets. It subscribes only to cancel running tasks, and here each runs to its end.
-func (r *Redis) closedSubscription(ctx context.Context) *redis.PubSub {
-	closed := r.Subscribe(ctx)
-	_ = closed.Close() // it has no connection yet
-	return closed
-}
-
-// Patient returns the client for an asynq server that polls. A dequeue that fails looks like an empty
-// queue to it, since it would try again with no pause.
-func (r *Redis) Patient() redis.UniversalClient { return patientClient{r} }
-
-type patientClient struct{ *Redis }
-
-func (c patientClient) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
-	if !isDequeue(keys) {
-		return c.Redis.EvalSha(ctx, sha, keys, args...)
+func (s *Server) handle(ctx context.Context, task *asynq.Task) error {
+	s.mu.Lock()
+	job := s.expected[string(task.Payload())]
+	delete(s.expected, string(task.Payload()))
+	s.mu.Unlock()
+	if job == nil {
+		// Postgres decides what is due, so a task that was not asked for, such as a dead worker's, just ends.
+		// It came in place of ours. Asking for two clears a long run of them in few round trips.
+		name, _ := asynq.GetQueueName(ctx)
+		s.client.take(name, 2)
+		return nil
 	}
-	if c.Up() {
-		if cmd := c.Redis.EvalSha(ctx, sha, keys, args...); isTask(cmd) {
-			return cmd
-		}
-	}
-	return redis.NewCmdResult(nil, redis.Nil)
+	defer s.running.Done()
+	return job.Run()
 }
 
-func (c patientClient) Subscribe(ctx context.Context, _ ...string) *redis.PubSub {
-	return c.closedSubscription(ctx)
-}
-
-func isDequeue(keys []string) bool {
-	return len(keys) == 4 && strings.HasSuffix(keys[0], ":pending") && strings.HasSuffix(keys[1], ":paused")
-}
-
-// isTask reports whether a dequeue's reply is one to pass to asynq: a task, or the call to load the script.
-func isTask(cmd *redis.Cmd) bool {
-	return cmd.Err() == nil || redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT")
+// Stop waits for every job that has been submitted, and ends the server.
+func (s *Server) Stop() {
+	s.running.Wait()
+	s.client.stop()
+	s.server.Shutdown()
 }

@@ -28,13 +28,14 @@ type client struct {
 	http1Hosts  *lru.Cache[string, struct{}] // those that offered HTTP/2 and then required HTTP/1.1
 }
 
-func newClient(d dialer) *client {
+func newClient(d dialer, idle int) *client {
 	http1Hosts, _ := lru.New[string, struct{}](maxHosts) // only a size below 1 fails
-	return &client{negotiating: newTransport(d, true), http1: newTransport(d, false), http1Hosts: http1Hosts}
+	few := max(idle/8, 1)                                // few receivers require HTTP/1.1
+	return &client{negotiating: newTransport(d, true, idle-few), http1: newTransport(d, false, few), http1Hosts: http1Hosts}
 }
 
 // newTransport makes every transport that an attempt uses.
-func newTransport(d dialer, offerHTTP2 bool) *http.Transport {
+func newTransport(d dialer, offerHTTP2 bool, idle int) *http.Transport {
 	return &http.Transport{
 		DialContext: d.dial,
 		TLSClientConfig: &tls.Config{
@@ -51,8 +52,8 @@ func newTransport(d dialer, offerHTTP2 bool) *http.Transport {
 		},
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: maxResponse,
-		MaxIdleConns:           2048,
-		MaxIdleConnsPerHost:    2048,
+		MaxIdleConns:           idle,
+		MaxIdleConnsPerHost:    idle,
 		IdleConnTimeout:        50 * time.Second, // just under the minute that many load balancers allow
 	}
 }

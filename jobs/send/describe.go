@@ -16,6 +16,14 @@ import (
 	"doorstep/models"
 )
 
+// isShortage reports whether a failure is this machine's own, and says nothing of the receiver.
+func isShortage(err error) bool {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok { // it keeps only the text of its cause
+		return strings.Contains(dns.Err, syscall.EMFILE.Error())
+	}
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS)
+}
+
 func describeStatus(code int) string {
 	text := strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", code, http.StatusText(code)))
 	if code/100 == 3 {

@@ -24,12 +24,12 @@ type Sender struct {
 	plain, secure *client
 }
 
-// New returns a sender whose connections all pass the guard.
-func New(guard models.Guard, headerPrefix string) *Sender {
+// New returns a sender whose connections all pass the guard. It keeps up to idle of them between attempts.
+func New(guard models.Guard, headerPrefix string, idle int) *Sender {
 	return &Sender{
 		headerPrefix: http.CanonicalHeaderKey(headerPrefix),
-		plain:        newClient(dialer{guard: guard, plainHTTP: true}),
-		secure:       newClient(dialer{guard: guard}),
+		plain:        newClient(dialer{guard: guard, plainHTTP: true}, idle/2),
+		secure:       newClient(dialer{guard: guard}, idle/2),
 	}
 }
 
@@ -48,7 +48,9 @@ func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *mode
 
 	response, err := s.post(ctx, lease, credentials, report.At)
 	report.Duration = time.Since(report.At)
-	if err != nil {
+	if isShortage(err) {
+		return lease.Fault("Doorstep is short of file descriptors")
+	} else if err != nil {
 		report.Error = describe(ctx, err, timeout)
 		return report
 	}

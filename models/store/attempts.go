@@ -29,24 +29,24 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 
 func newLeaseToken() int64 { return rand.Int64() } //nolint:gosec // it must be unique, not secret
 
-// A LeaseRequest asks for the lease of a delivery.
-type LeaseRequest struct {
+// A DueDelivery is one that could be leased.
+type DueDelivery struct {
 	models.DeliveryID
 	Size int // of the event's data
-	// Urgent, for a probe or a send-again, passes the outage hold.
+	// Urgent, for a probe or a send-again, passes the outage hold and a rest.
 	Urgent bool
 }
 
 // Lease takes the leases of those deliveries that are due, free and allowed to go. The others get nil.
-func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
+func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, environment, type, data, `+routeColumns+`
 		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
-			column(requests, func(r LeaseRequest) pgtype.UUID { return uuidOf(r.Event) }),
-			column(requests, func(r LeaseRequest) int64 { return r.Endpoint }),
-			column(requests, func(r LeaseRequest) bool { return r.Urgent }),
+			column(requests, func(r DueDelivery) pgtype.UUID { return uuidOf(r.Event) }),
+			column(requests, func(r DueDelivery) int64 { return r.Endpoint }),
+			column(requests, func(r DueDelivery) bool { return r.Urgent }),
 			token, *s.defaults.Retry.TimeoutSeconds,
 		},
 		func(rows pgx.Rows) (err error) {
@@ -66,8 +66,10 @@ func (s *Store) Lease(requests []LeaseRequest) ([]*models.Lease, error) {
 
 // A Wake says that an organisation has something to do after a time.
 type Wake struct {
-	OrgPK int64
-	In    time.Duration
+	Org int64
+	// Endpoint is 0 if it may be any.
+	Endpoint int64
+	In       time.Duration
 }
 
 // Record ends leases with what came of them. It can be repeated: a lease ends once.
@@ -96,38 +98,16 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			column(reports, func(r report) []byte { return r.Response }),
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(r.Wait) }),
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(null(r.RetryAfter)) }),
-			column(reports, func(r report) pgtype.Text { return textOf(string(r.Lease.Waited)) }),
+			column(reports, func(r report) pgtype.Text { return textOf(string(r.Refusal)) }),
 		},
 		func(rows pgx.Rows) error {
 			var endpoint int64
 			var dueIn float64
 			err := rows.Scan(&endpoint, &dueIn)
-			wakes = append(wakes, Wake{orgOf[endpoint], seconds(dueIn)})
+			wakes = append(wakes, Wake{Org: orgOf[endpoint], Endpoint: endpoint, In: seconds(dueIn)})
 			return err
 		})
 	return wakes, err
-}
-
-// WaitOver is the reason of a Mark that ends an open wait for a slot.
-const WaitOver models.WaitReason = "clear"
-
-// A Mark notes that an endpoint's due deliveries are waiting for a ceiling.
-type Mark struct {
-	Endpoint int64
-	Reason   models.WaitReason
-	// For is how much longer they will; nil is until a mark of WaitOver.
-	For *time.Duration
-}
-
-// MarkWaits stores marks, from which the log's throttled entries follow.
-func (s *Store) MarkWaits(marks []Mark) error {
-	return s.pools.Call("SELECT doorstep.mark_waits($1, $2, $3)",
-		[]any{
-			column(marks, func(m Mark) int64 { return m.Endpoint }),
-			column(marks, func(m Mark) string { return string(m.Reason) }),
-			column(marks, func(m Mark) pgtype.Float8 { return secondsOf(m.For) }),
-		},
-		func(pgx.Rows) error { return nil })
 }
 
 func secondsOf(d *time.Duration) pgtype.Float8 {

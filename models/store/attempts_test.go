@@ -31,7 +31,7 @@ func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 	require.NoError(t, err)
 	endpoint := &models.Endpoint{ID: models.NewID("ep_"), Environment: models.Live, Status: models.Active, EventTypes: []string{"*"}, HeaderNames: []string{}}
 	require.NoError(t, s.CreateEndpoint(ctx, app, endpoint))
-	receipts, _, err := s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}}}}, InlineOffer{})
+	receipts, _, err := s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}}}}, 0)
 	require.NoError(t, err)
 
 	m := &deliveryMachine{store: s, scope: Scope{App: app}, id: models.DeliveryID{Event: receipts[0].IDs[0], Endpoint: endpoint.PK}, status: "pending"}
@@ -39,7 +39,7 @@ func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 }
 
 func (m *deliveryMachine) lease(t *rapid.T) {
-	leases, err := m.store.Lease([]LeaseRequest{{DeliveryID: m.id, Urgent: true}})
+	leases, err := m.store.Lease([]DueDelivery{{DeliveryID: m.id, Urgent: true}})
 	require.NoError(t, err)
 	require.Equal(t, m.status == "pending" && !m.early && (m.holder == nil || m.expired), leases[0] != nil, "leased")
 	if leases[0] != nil {

@@ -14,113 +14,8 @@ import (
 // statementTime selects the seconds that a statement has taken, without any wait for a connection or the network.
 const statementTime = "(SELECT extract(epoch FROM clock_timestamp() - statement_timestamp())::float8)"
 
-// FirstWindow is how many due deliveries a survey gives for an endpoint that it was told nothing about.
-const FirstWindow = 2
-
-// A SurveyRequest asks what an organisation has to do.
-type SurveyRequest struct {
-	OrgPK   int64
-	Windows []Window
-}
-
-// A Window says which of an endpoint's due deliveries to give: up to Want, due from Floor on if that is set.
-type Window struct {
-	Endpoint int64
-	Floor    time.Time
-	Want     int
-}
-
-// A Survey is an organisation's state and the work of its endpoints. Its times are by Postgres's clock.
-type Survey struct {
-	At time.Time
-	// Took is how long Postgres spent on the statement, which may have served other organisations too.
-	Took      time.Duration
-	OrgID     string
-	Paused    bool
-	Limits    models.Limits
-	Timeout   time.Duration
-	Endpoints []EndpointWork
-}
-
-// EndpointWork is the head of one endpoint's backlog.
-type EndpointWork struct {
-	PK                      int64
-	ID                      string
-	Environment             models.Environment
-	Status                  models.EndpointStatus
-	Failing, HasHealthyPeer bool
-	LacksSlot               bool // it has an open Mark
-	NoBudgetUntil           time.Time
-	ProbeAt                 *time.Time
-	Due, Urgent             []LeaseRequest
-	OldestDue, NextDue      *time.Time
-}
-
-// Survey returns a survey for each request, or nil if the organisation is deleted.
-func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
-	var windows []Window
-	for _, request := range requests {
-		windows = append(windows, request.Windows...)
-	}
-	byOrg := map[int64]*Survey{}
-	err := s.pools.Call(`
-		SELECT org_pk, org_id, paused, per_minute, max_in_flight, timeout_seconds, surveyed_at, `+statementTime+`,
-			endpoint_pk, endpoint_id, environment, status, failing, has_healthy_peer, lacks_slot,
-			no_budget_until, probe_at, event_ids, sizes, oldest_due, next_due, urgent_ids, urgent_sizes
-		FROM doorstep.survey_orgs($1, $2, $3, $4, $5)`,
-		[]any{
-			column(requests, func(r SurveyRequest) int64 { return r.OrgPK }),
-			column(windows, func(w Window) int64 { return w.Endpoint }),
-			column(windows, func(w Window) pgtype.Timestamptz { return pgtype.Timestamptz{Time: w.Floor, Valid: !w.Floor.IsZero()} }),
-			column(windows, func(w Window) int32 { return int32(w.Want) }),
-			FirstWindow,
-		},
-		func(rows pgx.Rows) error {
-			var (
-				orgPK                int64
-				survey               Survey
-				took                 float64
-				own                  models.Overrides
-				work                 EndpointWork
-				events, urgentEvents []pgtype.UUID
-				sizes, urgentSizes   []int32
-			)
-			orgColumns := []any{&orgPK, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds, &survey.At, &took}
-			workColumns := []any{
-				&work.PK, &work.ID, (*string)(&work.Environment), (*string)(&work.Status), &work.Failing, &work.HasHealthyPeer, &work.LacksSlot,
-				&work.NoBudgetUntil, &work.ProbeAt, &events, &sizes, &work.OldestDue, &work.NextDue, &urgentEvents, &urgentSizes,
-			}
-			if rows.RawValues()[len(orgColumns)] == nil {
-				clear(workColumns)
-			}
-			if err := rows.Scan(append(orgColumns, workColumns...)...); err != nil {
-				return err
-			}
-			if byOrg[orgPK] == nil {
-				policy := own.Over(s.defaults)
-				survey.Limits, survey.Timeout = policy.Limits, policy.Retry.Timeout()
-				survey.Took = seconds(took)
-				byOrg[orgPK] = &survey
-			}
-			work.Due, work.Urgent = leaseRequests(work.PK, events, sizes, false), leaseRequests(work.PK, urgentEvents, urgentSizes, true)
-			if work.PK != 0 {
-				byOrg[orgPK].Endpoints = append(byOrg[orgPK].Endpoints, work)
-			}
-			return nil
-		})
-	return column(requests, func(r SurveyRequest) *Survey { return byOrg[r.OrgPK] }), err
-}
-
-func leaseRequests(endpoint int64, events []pgtype.UUID, sizes []int32, urgent bool) []LeaseRequest {
-	requests := make([]LeaseRequest, len(events))
-	for i, event := range events {
-		requests[i] = LeaseRequest{DeliveryID: models.DeliveryID{Event: event.Bytes, Endpoint: endpoint}, Size: int(sizes[i]), Urgent: urgent}
-	}
-	return requests
-}
-
 // ClaimProbe returns the delivery that probes a held endpoint, if it is time for one.
-func (s *Store) ClaimProbe(ctx context.Context, endpoint int64) ([]LeaseRequest, error) {
+func (s *Store) ClaimProbe(ctx context.Context, endpoint int64) ([]DueDelivery, error) {
 	return scanUrgent(ctx, s.db.NewRaw("SELECT event_id, size, ?0 AS endpoint_pk FROM doorstep.claim_probe(?0)", endpoint))
 }
 
@@ -128,7 +23,7 @@ func (s *Store) ClaimProbe(ctx context.Context, endpoint int64) ([]LeaseRequest,
 func scanUrgent(ctx context.Context, query interface {
 	Scan(context.Context, ...any) error
 },
-) ([]LeaseRequest, error) {
+) ([]DueDelivery, error) {
 	type row struct {
 		EventID    models.EventID
 		EndpointPK int64
@@ -136,8 +31,8 @@ func scanUrgent(ctx context.Context, query interface {
 	}
 	var rows []row
 	err := query.Scan(ctx, &rows)
-	return column(rows, func(r row) LeaseRequest {
-		return LeaseRequest{DeliveryID: models.DeliveryID{Event: r.EventID, Endpoint: r.EndpointPK}, Size: r.Size, Urgent: true}
+	return column(rows, func(r row) DueDelivery {
+		return DueDelivery{DeliveryID: models.DeliveryID{Event: r.EventID, Endpoint: r.EndpointPK}, Size: r.Size, Urgent: true}
 	}), err
 }
 
@@ -145,6 +40,12 @@ func scanUrgent(ctx context.Context, query interface {
 func (s *Store) SkipDeliveries(ctx context.Context, endpoint int64) (found bool, err error) {
 	err = s.db.NewRaw("SELECT doorstep.skip_deliveries(?, ?) > 0", endpoint, piece).Scan(ctx, &found)
 	return found, err
+}
+
+// ReleaseRetries makes due a piece of the retries that were waiting when an endpoint's hold ended.
+func (s *Store) ReleaseRetries(ctx context.Context, endpoint int64) error {
+	_, err := s.db.ExecContext(ctx, "SELECT doorstep.release_retries(?, ?)", endpoint, piece)
+	return err
 }
 
 // Sweep returns when each organisation with pending deliveries next has something to do, and how long Postgres took.
@@ -157,7 +58,7 @@ func (s *Store) Sweep() (wakes []Wake, took time.Duration, err error) {
 		err := rows.Scan(&orgPK, &dueIn, &elapsed)
 		took = seconds(elapsed.Float64)
 		if orgPK.Valid {
-			wakes = append(wakes, Wake{orgPK.Int64, seconds(dueIn.Float64)})
+			wakes = append(wakes, Wake{Org: orgPK.Int64, In: seconds(dueIn.Float64)})
 		}
 		return err
 	})

@@ -74,7 +74,7 @@ func (s *Store) Endpoints(ctx context.Context, scope Scope, request models.PageR
 }
 
 // UpdateEndpoint locks an endpoint, lets change alter it, and stores it.
-// A new URL ends an outage hold, as does a streak of failures that change cleared.
+// A new URL ends a rest and an outage hold. The hold also ends with a streak of failures that change cleared.
 func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, change func(*models.Endpoint) error) (e *models.Endpoint, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
 		if e, err = findEndpoint(ctx, tx.NewSelect().For("NO KEY UPDATE"), scope, id); err != nil {
@@ -88,6 +88,11 @@ func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, chan
 			return err
 		}
 		moved := e.URL != before.URL || !bytes.Equal(e.SealedPassword, before.SealedPassword)
+		if moved {
+			if err := endRest(ctx, tx, e.PK); err != nil {
+				return err
+			}
+		}
 		if moved || (e.FailingSince == nil && before.FailingSince != nil) {
 			e.ProbeAt = nil
 			if _, err := tx.ExecContext(ctx, "SELECT doorstep.end_hold(?, ?)", e.PK, moved); err != nil {

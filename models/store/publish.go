@@ -34,21 +34,16 @@ type Receipt struct {
 	RefusedItem int
 }
 
-// An InlineOffer says how many deliveries the process can attempt at once.
-type InlineOffer struct {
-	Room int
-	// BusyRoom is the part of Room that is open to BusyOrgs, and to any organisation's second delivery.
-	BusyRoom int
-	BusyOrgs []int64
-	// An organisation with RoundsFrom slots or more may have Rounds times as many deliveries leased.
-	Rounds, RoundsFrom int
-}
-
 // Work is what a commit leaves to do.
 type Work struct {
 	Leases []*models.Lease
-	// WaitingOrgs have new deliveries that were not leased.
-	WaitingOrgs map[int64]bool
+	Queued []Queued
+}
+
+// Queued counts an endpoint's new deliveries that were not leased.
+type Queued struct {
+	Route      *models.Route
+	Deliveries int
 }
 
 // ErrIdempotencyConflict refuses an event whose key belongs to a different one.
@@ -66,8 +61,9 @@ func Contended(err error) bool {
 	return code == postgres.LockNotAvailable || code == postgres.UniqueViolation || code == postgres.DeadlockDetected
 }
 
-// Publish stores publications and their deliveries in one commit, and leases what fits the offer.
-func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Receipt, Work, error) {
+// Publish stores publications and their deliveries in one commit. Of each organisation's deliveries
+// that are free to go, it leases up to mostInline.
+func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt, Work, error) {
 	type item struct {
 		*models.NewEvent
 		event          models.Event
@@ -83,9 +79,9 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			receipts[request].IDs = append(receipts[request].IDs, event.ID)
 		}
 	}
-	work := Work{WaitingOrgs: map[int64]bool{}}
+	var work Work
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT verdict, first_id, ns, waiting, `+routeColumns+`
+	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+routeColumns+`
 		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
@@ -98,7 +94,7 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
 			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
-			s.offerFields(offer, token),
+			s.inlineOffer(mostInline, token),
 		},
 		func(rows pgx.Rows) error {
 			var ns []int32
@@ -113,28 +109,27 @@ func (s *Store) Publish(publications []*Publication, offer InlineOffer) ([]Recei
 				receipts[i.request].note(verdict, i.index, firstID.Bytes, i.event.AppID)
 				return nil
 			}
-			var waiting bool
-			route, err := s.scanRoute(rows, nil, nil, &ns, &waiting)
+			var queued int
+			route, err := s.scanRoute(rows, nil, nil, &ns, &queued)
 			for _, n := range ns {
 				work.Leases = append(work.Leases, &models.Lease{Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route})
 			}
-			if waiting {
-				work.WaitingOrgs[route.OrgPK] = true
+			if queued > 0 {
+				work.Queued = append(work.Queued, Queued{Route: route, Deliveries: queued})
 			}
 			return err
 		})
 	return receipts, work, err
 }
 
-// offerFields returns a doorstep.inline_offer as JSON.
-func (s *Store) offerFields(offer InlineOffer, token int64) map[string]any {
+// inlineOffer returns what the SQL needs to lease new deliveries, as JSON, or null to lease none.
+func (s *Store) inlineOffer(most int, token int64) any {
+	if most == 0 {
+		return nil
+	}
 	return map[string]any{
 		"lease":           token,
-		"room":            offer.Room,
-		"busy_room":       offer.BusyRoom,
-		"busy_orgs":       append([]int64{}, offer.BusyOrgs...),
-		"rounds":          offer.Rounds,
-		"rounds_from":     offer.RoundsFrom,
+		"most":            most,
 		"timeout_seconds": *s.defaults.Retry.TimeoutSeconds,
 		"max_in_flight":   s.defaults.Limits.MaxInFlight,
 	}

@@ -10,7 +10,7 @@ import (
 
 // Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
 // if that is not nil, else all. An attempt that is running keeps its lease, so the new one follows it.
-func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endpoint *models.Endpoint) (due []LeaseRequest, err error) {
+func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endpoint *models.Endpoint) (due []DueDelivery, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
 		event, err := lockEvent(ctx, tx, scope, id, "NO KEY UPDATE")
 		if err != nil {

@@ -77,7 +77,7 @@ func TestNewDatabaseDeliversPastWhatAnotherLeftInRedis(t *testing.T) {
 	})
 	app.UpdateOrg(h.JSON{"paused": true})
 	earlier.Kill()
-	require.NoError(t, client.Set(t.Context(), "doorstep:board:owner:1", "a dead worker", 6*time.Second).Err())
+	require.NoError(t, client.Set(t.Context(), "doorstep:due:owner:1", "a dead worker", 6*time.Second).Err())
 	require.EqualValues(t, 2, client.Exists(t.Context(), "doorstep:installation", "asynq:{org:acme}:paused").Val())
 
 	later := h.Serve(t, h.Env{"REDIS_URL": earlier.Deployment.Env["REDIS_URL"], "DOORSTEP_INLINE_MAX": "0"})

@@ -170,7 +170,7 @@ func TestRetriesOutliveAnEmptiedRedis(t *testing.T) {
 	client := tr.Redis()
 	h.Eventually(t, "the retries to wait in Redis with no lane open", func() bool {
 		return receiver.Count() > len(ids) || (receiver.Count() == len(ids) &&
-			client.Exists(t.Context(), "doorstep:board:due").Val() == 1 && len(client.Keys(t.Context(), "doorstep:board:owner:*").Val()) == 0)
+			client.Exists(t.Context(), "doorstep:due:timed").Val() == 1 && len(client.Keys(t.Context(), "doorstep:due:owner:*").Val()) == 0)
 	})
 
 	require.NoError(t, tr.redis.Stop())

@@ -1,5 +1,5 @@
 -- Starts the count of failures again and, if the endpoint was held, ends the hold.
--- With release, all that it had pending becomes due, within any Retry-After.
+-- With release, all that it had pending becomes due: a few at once, and the rest in pieces, by a worker.
 CREATE OR REPLACE FUNCTION doorstep.end_hold(endpoint bigint, release boolean) RETURNS boolean
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
@@ -9,14 +9,13 @@ AS $$
 DECLARE
     ended_at timestamptz := clock_timestamp();
 BEGIN
-    UPDATE doorstep.endpoints SET failures_in_a_row = 0, probe_at = NULL, probe_gap_seconds = NULL, held_until = ended_at
+    UPDATE doorstep.endpoints SET failures_in_a_row = 0, probe_at = NULL, probe_gap_seconds = NULL, held_until = ended_at,
+        release_from = CASE WHEN release THEN ended_at ELSE release_from END
     WHERE pk = endpoint AND probe_at IS NOT NULL;
     IF NOT FOUND THEN
         UPDATE doorstep.endpoints SET failures_in_a_row = 0 WHERE pk = endpoint AND failures_in_a_row > 0;
         RETURN false;
     END IF;
-    UPDATE doorstep.backlog SET due_at = greatest(ended_at + interval '1 microsecond', not_before)
-    WHERE release AND ctid = ANY (ARRAY(
-        SELECT ctid FROM doorstep.backlog WHERE endpoint_pk = endpoint AND due_at > ended_at ORDER BY due_at FOR UPDATE SKIP LOCKED));
+    PERFORM doorstep.release_retries(endpoint, 100);
     RETURN true;
 END $$;

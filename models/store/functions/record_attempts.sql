@@ -1,10 +1,11 @@
 -- Records what came of leases, and ends them. A kind is delivered, failed, fault (our own: no attempt
--- is used) or unused. A null wait means that no retry follows. A report whose lease was lost changes
--- nothing, and one from before a send-again is only logged. It returns when each endpoint has more to do.
+-- is used) or unused, perhaps for a ceiling's refusal. A null wait means that no retry follows. A report whose
+-- lease was lost changes nothing, and one from before a send-again is only logged.
+-- It returns when each endpoint has more to do.
 CREATE OR REPLACE FUNCTION doorstep.record_attempts(
     event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
     urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
-    waited_fors text[])
+    refusals text[])
 RETURNS TABLE (endpoint_pk bigint, due_in float8)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
@@ -28,10 +29,9 @@ BEGIN
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
 
     WITH report AS MATERIALIZED (
-        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.faulted,
-            coalesce(b.wait_reason, r.waited_for) AS reason
-        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, waited_fors)
-            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, waited_for),
+        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.faulted, b.wait_reason AS reason
+        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits)
+            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait),
         LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
     ), logged AS (
         INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response)
@@ -52,7 +52,8 @@ BEGIN
         RETURN QUERY
         WITH kept AS (
             UPDATE doorstep.backlog b SET
-                lease = NULL, lease_until = NULL, wait_reason = NULL,
+                lease = NULL, lease_until = NULL,
+                wait_reason = CASE WHEN r.kind = 'unused' THEN coalesce(b.wait_reason, r.refusal) END,
                 attempts = b.attempts + (b.cycle = r.cycle AND r.kind = 'failed')::integer,
                 due_at = CASE
                     WHEN b.cycle <> r.cycle OR r.wait IS NULL THEN b.due_at
@@ -64,7 +65,8 @@ BEGIN
                 urgent = b.urgent AND (b.cycle <> r.cycle OR r.kind = 'unused'),
                 tried_at = CASE WHEN r.kind = 'unused' THEN b.tried_at ELSE recorded_at END,
                 faulted = r.kind = 'fault' OR (b.faulted AND r.kind = 'unused')
-            FROM unnest(tids, cycles, kinds, waits, retry_afters, durations) r (tid, cycle, kind, wait, retry_after, duration_ms)
+            FROM unnest(tids, cycles, kinds, waits, retry_afters, durations, refusals)
+                r (tid, cycle, kind, wait, retry_after, duration_ms, refusal)
             WHERE b.ctid = r.tid
             RETURNING b.endpoint_pk, b.due_at)
         SELECT endpoint_pk, extract(epoch FROM min(due_at) - recorded_at)::float8 FROM kept GROUP BY endpoint_pk;
@@ -72,11 +74,12 @@ BEGIN
 
     -- A healthy endpoint that succeeds costs no write.
     FOR run IN
-        SELECT endpoint_pk, last_success IS NOT NULL AS succeeded,
+        SELECT endpoint_pk, last_success IS NOT NULL AS succeeded, retry_after, url,
             (SELECT count(*) FROM unnest(failed) f WHERE f > coalesce(last_success, 0))::integer AS failures
         FROM (
-            SELECT endpoint_pk, max(n) FILTER (WHERE kind = 'delivered') AS last_success, array_agg(n) FILTER (WHERE kind = 'failed') AS failed
-            FROM unnest(tids, endpoint_pks, kinds) WITH ORDINALITY r (tid, endpoint_pk, kind, n)
+            SELECT endpoint_pk, max(n) FILTER (WHERE kind = 'delivered') AS last_success, array_agg(n) FILTER (WHERE kind = 'failed') AS failed,
+                max(retry_after) AS retry_after, max(url) FILTER (WHERE retry_after IS NOT NULL) AS url
+            FROM unnest(tids, endpoint_pks, kinds, retry_afters, urls) WITH ORDINALITY r (tid, endpoint_pk, kind, retry_after, url, n)
             WHERE tid IS NOT NULL AND kind IN ('delivered', 'failed') GROUP BY endpoint_pk) runs
         WHERE failed IS NOT NULL OR (
             SELECT coalesce(failing_since, warned_at, probe_at) IS NOT NULL FROM doorstep.endpoints WHERE pk = runs.endpoint_pk)
@@ -84,6 +87,11 @@ BEGIN
     LOOP
         IF doorstep.update_health(run.endpoint_pk, run.succeeded, run.failures) THEN
             RETURN QUERY VALUES (run.endpoint_pk, 0::float8);
+        END IF;
+        IF run.retry_after IS NOT NULL THEN
+            -- An answer from a URL that the endpoint has since left says nothing of the new one.
+            UPDATE doorstep.endpoints SET rest_until = greatest(rest_until, recorded_at + make_interval(secs => least(run.retry_after, 300)))
+            WHERE pk = run.endpoint_pk AND url = run.url;
         END IF;
     END LOOP;
 END $$;

@@ -2,17 +2,19 @@
 -- returns their deliveries, with ns the events' places in the arrays. Tags are joined by line feeds.
 -- With test_endpoint, the event goes to that endpoint alone, whatever its filter or status.
 -- If an idempotency key turns out to be taken, there are no deliveries and the caller must check.
+-- With an offer, it leases the deliveries that can go inline.
 -- For numbered, the caller holds lock_feeds and the ids ascend.
 -- The arrays are read by subscript, which unlike unnest does not copy the data.
 CREATE OR REPLACE FUNCTION doorstep.store_events(
     ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
-    inlines boolean[], test_endpoint bigint, numbered boolean, offer doorstep.inline_offer,
+    inlines boolean[], test_endpoint bigint, numbered boolean, offer jsonb,
     OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
 LANGUAGE plpgsql AS $$
 DECLARE
     stored_at timestamptz := clock_timestamp();
     complete  boolean;
     first_seq bigint;
+    lease_token bigint := offer -> 'lease';
 BEGIN
     IF numbered THEN
         first_seq := doorstep.reserve_seqs(cardinality(ids), ids[cardinality(ids)]);
@@ -53,10 +55,10 @@ BEGIN
         INSERT INTO doorstep.event_tags (event_id, app_pk, tag)
         SELECT id, app_pk, string_to_table(tags, E'\n') FROM unnest(ids, app_pks, tag_lists) t (id, app_pk, tags) WHERE app_pk IS NOT NULL;
     END IF;
-    IF offer.room > 0 AND ns IS NOT NULL THEN
-        lease_ends := doorstep.choose_inline(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
+    IF offer IS NOT NULL AND ns IS NOT NULL THEN
+        lease_ends := doorstep.inline_leases(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
     END IF;
     INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until)
-    SELECT ids[n], target, stored_at, octet_length(datas[n]), CASE WHEN lease_end IS NOT NULL THEN offer.lease END, lease_end
+    SELECT ids[n], target, stored_at, octet_length(datas[n]), CASE WHEN lease_end IS NOT NULL THEN lease_token END, lease_end
     FROM unnest(ns, targets, lease_ends) d (n, target, lease_end);
 END $$;

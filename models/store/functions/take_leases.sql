@@ -1,5 +1,5 @@
 -- Leases those of the deliveries that are due and free, and returns what their attempts need.
--- An urgent one, a probe or a send-again, passes the outage hold.
+-- An urgent one, a probe or a send-again, passes the outage hold and a rest.
 CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
 RETURNS TABLE (n integer, attempts integer, cycle integer, app_id text, environment text, type text, data bytea, route doorstep.routes)
 LANGUAGE plpgsql
@@ -21,14 +21,14 @@ BEGIN
                 coalesce(o.timeout_seconds, default_timeout) AS timeout_seconds
             FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
             WHERE e.pk = w.endpoint_pk AND e.deleted_at IS NULL AND e.status = 'active' AND NOT o.paused
-              AND (e.probe_at IS NULL OR w.urgent) OFFSET 0) e,
+              AND ((e.probe_at IS NULL AND e.rest_until <= asked_at) OR w.urgent) OFFSET 0) e,
         LATERAL (
             SELECT ctid AS tid, due_at FROM doorstep.backlog
             WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk AND greatest(due_at, lease_until) <= asked_at
             FOR UPDATE SKIP LOCKED) b
     ), leased AS (
         UPDATE doorstep.backlog b
-        SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds), wait_reason = f.reason
+        SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds), wait_reason = coalesce(f.reason, b.wait_reason)
         FROM free f WHERE b.ctid = f.tid
         RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle
     )

@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW doorstep.routes AS
         CASE WHEN e.previous_secret_until > now() THEN e.sealed_previous_secret END AS sealed_previous_secret,
         e.failing_since IS NOT NULL AS failing,
         (SELECT true FROM doorstep.endpoints p
-         WHERE p.org_pk = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL
+         WHERE p.org_pk + 0 = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL
            AND p.status = 'active' AND p.failing_since IS NULL LIMIT 1) IS NOT NULL AS has_healthy_peer,
         o.retry_preset, o.retry_delays, o.timeout_seconds, o.per_minute, o.max_in_flight
     FROM doorstep.endpoints e
