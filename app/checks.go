@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"syscall"
@@ -51,7 +52,44 @@ func (s *Server) inspectTheRest(ctx context.Context) {
 	}
 }
 
-func checkSchema(state migrate.State) models.Finding {
+// inspectPostgres checks the server, and what the role may do on it.
+func inspectPostgres(ctx context.Context, conn *pgx.Conn) ([]models.Finding, migrate.Rights, error) {
+	findings, err := postgres.Inspect(ctx, conn)
+	if err != nil {
+		return nil, migrate.Rights{}, err
+	}
+	rights, err := migrate.ReadRights(ctx, conn)
+	if err != nil {
+		return findings, rights, err
+	}
+	return append(findings, checkRights(rights)), rights, nil
+}
+
+func checkRights(rights migrate.Rights) models.Finding {
+	const check = "Postgres rights"
+	switch {
+	case !rights.Made && !rights.Migrates:
+		return models.Found(check, "the role %s may not make the schema doorstep, or its tables", rights.Role).
+			Needs(models.Fatal, "have an administrator run CREATE SCHEMA doorstep AUTHORIZATION %s, "+
+				"or give it the schema that is there", rights.Role)
+	case len(rights.Lacks) > 0:
+		lacks := strings.Join(rights.Lacks[:min(len(rights.Lacks), 3)], ", ")
+		if more := len(rights.Lacks) - 3; more > 0 {
+			lacks += fmt.Sprintf(" and %d more", more)
+		}
+		return models.Found(check, "the role %s lacks rights on %s", rights.Role, lacks).
+			Needs(models.Fatal, "connect as the owner, %s, or grant ALL on the schema's tables, sequences and functions, "+
+				"and USAGE on the schema", rights.Owner)
+	case rights.Public && !rights.Migrates:
+		return models.Found(check, "any role can call the functions, and %s may not take them from PUBLIC", rights.Role).
+			Needs(models.Warning, "run doorstep migrate as %s", rights.Owner)
+	case !rights.Migrates:
+		return models.Found(check, "the role %s can serve; migrations need %s", rights.Role, rights.Owner)
+	}
+	return models.Found(check, "the role %s can serve and migrate", rights.Role)
+}
+
+func checkSchema(state migrate.State, rights migrate.Rights) models.Finding {
 	const check = "Postgres schema"
 	release := store.Schema()
 	switch err := release.Refusal(state); {
@@ -60,6 +98,9 @@ func checkSchema(state migrate.State) models.Finding {
 			Needs(models.Fatal, "upgrade doorstep, or restore a backup from before that release")
 	case state.Version == 0:
 		return models.Found(check, "none yet; the first start makes it")
+	case release.Pending(state) && !rights.Migrates:
+		return models.Found(check, "version %d, which %s may not migrate to this doorstep's %d", state.Version, rights.Role, release.Version()).
+			Needs(models.Fatal, "read the changelog's upgrade steps and make a backup, then run doorstep migrate as %s", rights.Owner)
 	case release.Pending(state):
 		return models.Found(check, "version %d, which the next start migrates to this doorstep's %d", state.Version, release.Version()).
 			Needs(models.Warning, "read the changelog's upgrade steps and make a backup, then run doorstep migrate")

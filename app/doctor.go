@@ -70,13 +70,17 @@ func examineDatabase(ctx context.Context, cfg Config) (findings []models.Finding
 		return []models.Finding{unusable(err)}, state
 	}
 	defer conn.Close(ctx)
-	if findings, err = postgres.Inspect(ctx, conn); err == nil {
-		state, err = migrate.ReadState(ctx, conn)
-	}
+	findings, rights, err := inspectPostgres(ctx, conn)
 	if err != nil {
 		return append(findings, unusable(err)), state
 	}
-	findings = append(findings, checkSchema(state))
+	if checkRights(rights).Severity == models.Fatal {
+		return findings, state
+	}
+	if state, err = migrate.ReadState(ctx, conn); err != nil {
+		return append(findings, unusable(err)), state
+	}
+	findings = append(findings, checkSchema(state, rights))
 	if state.Version == 0 {
 		return append(findings, models.Found("Encryption key", "no secret is stored yet")), state
 	}

@@ -104,7 +104,8 @@ func awaitPostgres(ctx context.Context, database *pgxpool.Config) ([]models.Find
 		conn, err := connect(ctx, database)
 		if err == nil {
 			defer conn.Close(ctx)
-			return postgres.Inspect(ctx, conn)
+			findings, _, err := inspectPostgres(ctx, conn)
+			return findings, err
 		}
 		if last || !bell.Sleep(ctx.Done(), 250*time.Millisecond) {
 			return nil, err

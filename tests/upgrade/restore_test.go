@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,16 +26,19 @@ func backupSteps(t *testing.T) (backUp, restore string) {
 	return string(scripts[0][1]), string(scripts[1][1])
 }
 
+// follow runs one of those scripts in a folder.
+func follow(t *testing.T, dir, script, databaseURL string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "sh", "-eu", "-c", script)
+	cmd.Dir = dir
+	cmd.Env = []string{"DATABASE_URL=" + databaseURL, "PATH=" + h.PostgresBinDir() + ":" + os.Getenv("PATH")}
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
 func TestTheManualsBackupRestoresOntoANewServer(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	follow := func(script, databaseURL string) {
-		cmd := exec.CommandContext(t.Context(), "sh", "-eu", "-c", script)
-		cmd.Dir = dir
-		cmd.Env = []string{"DATABASE_URL=" + databaseURL, "PATH=" + h.PostgresBinDir() + ":" + os.Getenv("PATH")}
-		output, err := cmd.CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
 	backUp, restore := backupSteps(t)
 	deployment, receiver := h.NewDeployment(t), h.NewReceiver(t)
 	url := deployment.Env["DATABASE_URL"]
@@ -49,7 +53,7 @@ func TestTheManualsBackupRestoresOntoANewServer(t *testing.T) {
 	app.WaitStatus(delivered, "delivered")
 	app.UpdateOrg(h.JSON{"paused": true})
 	pending := app.Publish("invoice.paid", `{}`)
-	follow(backUp, deployment.Env["DATABASE_URL"])
+	follow(t, dir, backUp, deployment.Env["DATABASE_URL"])
 
 	app.PublishMany(10, "lost.with.the.server")
 	cursor := h.Get[h.Page[h.Event]](app.Client, "/events").NextCursor
@@ -57,8 +61,10 @@ func TestTheManualsBackupRestoresOntoANewServer(t *testing.T) {
 
 	// The new server lacks the product's role, and Redis is left as it was.
 	url = h.StartPostgres(t, stack.PostgresOptions{}).URL("postgres")
-	follow(restore, url+"&pool_max_conns=4")
-	app = app.Via(deployment.Start(h.All, h.Env{"DATABASE_URL": url + "&pool_max_conns=4"}))
+	follow(t, dir, restore, url+"&pool_max_conns=4")
+	server = deployment.Start(h.All, h.Env{"DATABASE_URL": url + "&pool_max_conns=4"})
+	defer server.Stop() // before its Postgres, for which it would wait with its last results
+	app = app.Via(server)
 	assert.Equal(t, []string{delivered, pending}, feedIDs(app, ""))
 	assert.False(t, h.Query[bool](t, url, `SELECT bool_or(has_function_privilege('public', oid, 'EXECUTE'))
 		FROM pg_proc WHERE pronamespace = 'doorstep'::regnamespace`))
@@ -68,4 +74,38 @@ func TestTheManualsBackupRestoresOntoANewServer(t *testing.T) {
 	assert.Equal(t, "kept", receiver.Requests()[1].Header.Get("X-Token"))
 	published := append(app.PublishMany(4, "invoice.paid"), h.Query[string](t, url, fromSQL))
 	assert.Equal(t, published, feedIDs(app, "?cursor="+cursor))
+}
+
+func TestARestoreOverTheSameSchemaKeepsTheProductsTrigger(t *testing.T) {
+	t.Parallel()
+	deployment := h.NewDeployment(t)
+	superuser := deployment.Env["DATABASE_URL"]
+	owner, ownerURL := newRole(t, superuser)
+	deployment.Env["DATABASE_URL"] = ownerURL
+	makeSchema := "CREATE SCHEMA doorstep AUTHORIZATION " + owner
+	h.Exec(t, superuser, makeSchema)
+	server := deployment.Start(h.All)
+	app := server.NewApp()
+	makeProductRole(t, superuser)
+	h.Exec(t, superuser, grants+`; CREATE TABLE invoices (app text); GRANT INSERT ON invoices TO `+productRole+`;
+		CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN PERFORM doorstep.publish(NEW.app, 'invoice.paid', '{}'); RETURN NULL; END $$;
+		CREATE TRIGGER announce AFTER INSERT ON invoices FOR EACH ROW EXECUTE FUNCTION announce()`)
+	write := "SET ROLE " + productRole + "; INSERT INTO invoices VALUES ('" + app.ID + "')"
+	dir := t.TempDir()
+	backUp, restore := backupSteps(t)
+	h.Exec(t, superuser, write)
+	follow(t, dir, backUp, ownerURL)
+	h.Exec(t, superuser, write)
+	cursor := h.Get[h.Page[h.Event]](app.Client, "/events").NextCursor
+	server.Stop()
+
+	h.Exec(t, superuser, "DROP SCHEMA doorstep CASCADE; "+makeSchema)
+	follow(t, dir, strings.Replace(restore, "pg_restore", "pg_restore --schema=doorstep", 1), ownerURL)
+	h.Exec(t, ownerURL, grants)
+	h.Exec(t, superuser, write)
+	app = app.Via(deployment.Start(h.All))
+	all := feedIDs(app, "")
+	require.Len(t, all, 2)
+	assert.Contains(t, feedIDs(app, "?cursor="+cursor), all[1])
 }

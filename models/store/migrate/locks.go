@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -55,8 +56,9 @@ func (r *run) awaitTurn(ctx context.Context) error {
 // transact runs a transaction, again and again until it gets its locks without keeping anyone waiting.
 func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	for wait := firstLockWait; ; wait = min(2*wait, longestLockWait) {
-		options := pgx.TxOptions{BeginQuery: fmt.Sprintf("%s; SET LOCAL lock_timeout = %d", begin, wait.Milliseconds())}
-		err := pgx.BeginTxFunc(ctx, r.conn, options, work)
+		// What a superuser made in its own name, the servers could not use.
+		setUp := fmt.Sprintf("%s; SET LOCAL lock_timeout = %d; SET LOCAL ROLE %s", begin, wait.Milliseconds(), r.rights.Owner)
+		err := pgx.BeginTxFunc(ctx, r.conn, pgx.TxOptions{BeginQuery: setUp}, work)
 		if code := postgres.SQLState(err); code != postgres.LockNotAvailable && code != postgres.DeadlockDetected {
 			return err
 		}
@@ -69,6 +71,32 @@ func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
 			return err
 		}
 	}
+}
+
+var alteredTable = regexp.MustCompile(`(?m)^ALTER TABLE (doorstep\.\w+)`)
+
+// lockOutAutovacuum takes autovacuum's own lock on a table, which holds up no reader or writer.
+// Autovacuum gives way only to a wait as long as deadlock_timeout, which a step's own never is.
+const lockOutAutovacuum = `
+	DO $$ DECLARE
+		brief text := current_setting('lock_timeout');
+	BEGIN
+		IF to_regclass('%[1]s') IS NOT NULL THEN
+			PERFORM set_config('lock_timeout', (setting::integer + 1000)::text, true)
+			FROM pg_settings WHERE name = 'deadlock_timeout';
+			LOCK TABLE %[1]s IN SHARE UPDATE EXCLUSIVE MODE;
+			PERFORM set_config('lock_timeout', brief, true);
+		END IF;
+	END $$`
+
+// displaceAutovacuum ends any autovacuum of the tables that a step's statements alter.
+func displaceAutovacuum(ctx context.Context, tx pgx.Tx, statements string) error {
+	for _, match := range alteredTable.FindAllStringSubmatch(statements, -1) {
+		if err := script(ctx, tx, fmt.Sprintf(lockOutAutovacuum, match[1])); err != nil {
+			return fmt.Errorf("lock %s: %w", match[1], err)
+		}
+	}
+	return nil
 }
 
 // executes returns a task's work that is one transaction of statements.

@@ -30,6 +30,7 @@ type run struct {
 	// conn does the work. keeper holds the run's lock, and looks on while conn is busy.
 	conn, keeper *pgx.Conn
 	state        State
+	rights       Rights
 
 	report  func(Progress)
 	current Progress
@@ -37,6 +38,7 @@ type run struct {
 }
 
 // Run brings the schema up to the release, and takes from PUBLIC the right to call its functions.
+// It acts as the schema's owner; with a role that cannot, it only checks that the schema is up to date.
 // Any number of processes can call it at once. report may be nil.
 func (r *Release) Run(ctx context.Context, config *pgxpool.Config, report func(Progress)) (State, error) {
 	conn, err := postgres.Connect(ctx, config)
@@ -59,6 +61,10 @@ func (r *Release) Run(ctx context.Context, config *pgxpool.Config, report func(P
 	if needed, err := work.isNeeded(ctx); err != nil || !needed {
 		return work.state, err
 	}
+	if !work.rights.Migrates {
+		return work.state, fmt.Errorf("the role %s may not migrate the schema; run doorstep migrate as %s",
+			work.rights.Role, work.rights.Owner)
+	}
 	if err := work.upgrade(ctx); err != nil {
 		return work.state, err
 	}
@@ -69,8 +75,11 @@ func (r *run) isNeeded(ctx context.Context) (needed bool, err error) {
 	if r.state, err = ReadState(ctx, r.conn); err != nil {
 		return false, err
 	}
+	if r.rights, err = ReadRights(ctx, r.conn); err != nil {
+		return false, err
+	}
 	untidy := slices.ContainsFunc(r.state.objects, func(o object) bool { return o.Public || o.isRetired() })
-	return r.Pending(r.state) || untidy, r.Refusal(r.state)
+	return r.Pending(r.state) || (untidy && r.rights.Migrates), r.Refusal(r.state)
 }
 
 // A task is one numbered part of a run.
@@ -84,7 +93,10 @@ func (r *run) upgrade(ctx context.Context) error {
 	for i, t := range tasks {
 		r.current = Progress{Step: i + 1, Steps: len(tasks), Title: t.title}
 		r.announce()
-		if err := t.do(ctx); err != nil {
+		switch err := t.do(ctx); {
+		case err != nil && ctx.Err() != nil:
+			return fmt.Errorf("the migration was stopped at the step %q, and the next run goes on from there: %w", t.title, ctx.Err())
+		case err != nil:
 			return fmt.Errorf("migrate the schema, at the step %q: %w", t.title, err)
 		}
 	}

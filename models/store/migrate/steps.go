@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,12 @@ func (r *run) apply(ctx context.Context, s step) error {
 		// With nobody to hold up, there is no reason to wait for every other transaction in the database.
 		s.sql = strings.Replace(s.sql, "INDEX CONCURRENTLY", "INDEX", 1)
 	}
-	_, err := r.advance(ctx, s, func(tx pgx.Tx, _ *string) (*string, error) { return nil, script(ctx, tx, s.sql) })
+	_, err := r.advance(ctx, s, func(tx pgx.Tx, _ *string) (*string, error) {
+		if err := displaceAutovacuum(ctx, tx, s.sql); err != nil {
+			return nil, err
+		}
+		return nil, script(ctx, tx, s.sql)
+	})
 	return err
 }
 
@@ -128,14 +134,18 @@ func (r *run) execWatched(ctx context.Context, statement string) error {
 	}
 }
 
+// execUnlimited sends the statement between those that lift and restore the session's timeouts, all at once.
+// PgBouncer then keeps the three on one connection, and gives it to no one else in between.
 func (r *run) execUnlimited(ctx context.Context, statement string) error {
 	const limits = " FROM pg_settings WHERE reset_val <> '0' AND name IN " + timeouts
-	if _, err := r.conn.Exec(ctx, "SELECT set_config(name, '0', false)"+limits); err != nil {
-		return err
+	const lift = "SELECT set_config(name, '0', false)" + limits
+	const restore = "SELECT set_config(name, reset_val, false)" + limits
+	pipeline := r.conn.PgConn().StartPipeline(ctx)
+	for _, sql := range []string{lift, statement, restore} {
+		pipeline.SendQueryParams(sql, nil, nil, nil, nil)
+		pipeline.SendPipelineSync() // each is a transaction of its own
 	}
-	_, err := r.conn.Exec(ctx, statement)
-	_, resetErr := r.conn.Exec(ctx, "SELECT set_config(name, reset_val, false)"+limits)
-	return errors.Join(err, resetErr)
+	return cmp.Or(pipeline.Flush(), pipeline.Close())
 }
 
 // noteBuild reports on an index that is being built in the schema, and returns whether there is one.

@@ -91,14 +91,24 @@ func (p *Pools) forget(conn *pgx.Conn) {
 	delete(p.servers, socketOf(conn))
 }
 
-// followServer looks for the writable server afresh when the pool gives no answer. Its connections may all
-// be waiting for one that has gone without a word.
-func (p *Pools) followServer(ctx context.Context) {
+// followServer ends the waits for a server that has gone without a word. It returns the server that answered
+// through the pool, if any, and takes the one that did the time before.
+func (p *Pools) followServer(ctx context.Context, before time.Time) time.Time {
 	brief, cancel := context.WithTimeout(ctx, checkEvery)
 	defer cancel()
-	if err := p.Ping(brief); !errors.Is(err, context.DeadlineExceeded) {
-		return
+	server, err := p.ping(brief)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		p.findServerAfresh(ctx)
+	case err == nil && server.Equal(before):
+		// Behind a pooler, a failover may bring no new connection. Those that work have been checked by now.
+		p.leaveOthersThan(server)
 	}
+	return server
+}
+
+// findServerAfresh goes around the pool, whose connections may all be waiting.
+func (p *Pools) findServerAfresh(ctx context.Context) {
 	conn, err := Connect(ctx, p.config)
 	if err != nil {
 		return // those who use the pools report it

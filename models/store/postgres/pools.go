@@ -105,23 +105,32 @@ func eachRow(ctx context.Context, conn *pgx.Conn, query string, args []any, scan
 
 // Ping returns why Postgres cannot be used, or nil.
 func (p *Pools) Ping(ctx context.Context) error {
-	return p.Delivery.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		err := p.check(ctx, conn.Conn())
-		if err != nil {
+	_, err := p.ping(ctx)
+	return err
+}
+
+// ping checks one of the pool's connections, and returns the server that it leads to.
+func (p *Pools) ping(ctx context.Context) (server time.Time, err error) {
+	err = p.Delivery.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		if err := p.check(ctx, conn.Conn()); err != nil {
 			_ = conn.Conn().Close(ctx) // so that the pool drops it
+			return err
 		}
-		return err
+		server = sessionOf(conn.Conn()).server
+		return nil
 	})
+	return server, err
 }
 
 // Watch notices a failover that leaves connections silent, and the end of a full disk, until ctx ends.
 func (p *Pools) Watch(ctx context.Context) {
+	var server time.Time
 	for ticks := time.Tick(checkEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			p.followServer(ctx)
+			server = p.followServer(ctx, server)
 			p.probeDisk(ctx)
 		}
 	}
