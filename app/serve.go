@@ -35,8 +35,12 @@ It migrates the schema on start, and any number can run at once.`,
 			// The live heap is small, so the collector would run many times a second. This is never touched, and so takes no memory itself.
 			ballast := make([]byte, 24<<20)
 			defer runtime.KeepAlive(ballast)
-			server, err := Start(cmd.Context(), cfg, role, newLogger(cfg))
-			if err != nil {
+			log := newLogger(cfg)
+			server, err := Start(cmd.Context(), cfg, role, log)
+			if err != nil && cmd.Context().Err() != nil {
+				log.Info("stopped while starting", "error", err)
+				return nil
+			} else if err != nil {
 				return err
 			}
 			return server.Wait(cmd.Context())

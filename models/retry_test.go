@@ -22,10 +22,20 @@ func TestScheduleIsNeverEarlyAndEndsAfterItsLastWait(t *testing.T) {
 			delay, asked := time.Duration(seconds)*time.Second, time.Duration(rapid.Int64Range(0, int64(maxRetryAfter)).Draw(t, "Retry-After"))
 			wait, again := retry.WaitAfter(i+1, asked)
 			require.True(t, again)
-			require.True(t, wait >= delay && wait >= asked && (wait == delay || wait == asked))
+			require.GreaterOrEqual(t, wait, max(delay, asked))
+			require.LessOrEqual(t, wait, max(delay+min(delay/10, time.Minute), asked))
 		}
 		// A schedule can be shortened after more attempts than it now allows.
 		_, again := retry.WaitAfter(len(delays)+rapid.IntRange(1, 5).Draw(t, "beyond"), time.Minute)
 		require.False(t, again)
 	})
+}
+
+func TestFailuresOfOneMomentDoNotReturnAtOne(t *testing.T) {
+	seconds := map[time.Duration]bool{}
+	for range 1000 {
+		wait, _ := RetryPresets["patient"].WaitAfter(1, 0)
+		seconds[wait.Truncate(time.Second)] = true
+	}
+	require.GreaterOrEqual(t, len(seconds), 6, "a minute's wait is spread over six seconds")
 }

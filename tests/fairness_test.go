@@ -123,12 +123,13 @@ func TestOutageHoldProbesThenReleasesTheBacklog(t *testing.T) {
 func TestSuccessfulTestEndsTheHoldButNotRetryAfter(t *testing.T) {
 	t.Parallel()
 	// All 50 wait for a retry, so none is due and no probe can end the hold.
-	app, endpoint, receiver, _ := startOutage(t, 50, h.StatusWithHeader(429, "Retry-After", "7200"))
+	script := append(slices.Repeat([]http.HandlerFunc{h.Status(500)}, 49), h.StatusWithHeader(429, "Retry-After", "7200"))
+	app, endpoint, receiver, _ := startOutage(t, 50, script...)
 	receiver.Answer()
 	require.True(t, h.Decode[h.TestResult](app.Post(endpoint.Path()+"/test", nil), http.StatusOK).OK)
 
 	h.Eventually(t, "the backlog to arrive", func() bool { return len(app.Rows("status=pending")) <= 1 })
-	assert.Equal(t, receiver.EventIDs()[:1], app.EventIDs("status=pending"))
+	assert.Equal(t, receiver.EventIDs()[49:50], app.EventIDs("status=pending"))
 	assert.False(t, app.Endpoint(endpoint).Held)
 }
 

@@ -17,6 +17,7 @@ func TestRetriesAreOnTimeAndUseTheEndpointAsItIsThen(t *testing.T) {
 	deployment := h.NewDeployment(t)
 	delays := []int{1, 2, 1}
 	app := deployment.Start(h.API).NewApp(h.Retries(delays...))
+	deployment.StopSweeping()
 	deployment.Start(h.Worker)
 	held, release := h.Gate(500)
 	before, after := h.NewReceiver(t, h.Status(500), held), h.NewReceiver(t, h.Reply(503, "busy"))
@@ -84,7 +85,7 @@ func TestNextAttemptFollowsPolicyAndRetryAfter(t *testing.T) {
 			assert.Equal(t, "pending", delivery.Status)
 			require.NotNil(t, delivery.NextAttemptAt)
 			earliest := receiver.Requests()[0].At.Add(c.wait).Truncate(time.Millisecond)
-			assert.WithinRange(t, *delivery.NextAttemptAt, earliest, time.Now().Add(c.wait+min(c.wait/10+2*time.Second, time.Minute)))
+			assert.WithinRange(t, *delivery.NextAttemptAt, earliest, time.Now().Add(c.wait+min(c.wait/10, time.Minute)+2*time.Second))
 		})
 	}
 }

@@ -114,18 +114,19 @@ func (e *endpoint) isOpen(now time.Time) bool {
 
 // consider plans what an endpoint needs besides slots, and reports whether it wants one.
 func (p *plan) consider(s *state, e *endpoint, now time.Time) (wantsSlot bool) {
+	hasDue := len(e.due)+len(e.urgent) > 0
 	switch {
 	case now.Before(e.backoffUntil):
 		p.lookAgain(e.backoffUntil)
 		return false
-	case e.status == models.AutoDisabled || (e.status != models.Active && len(e.due) > 0):
+	case e.status == models.AutoDisabled || (e.status != models.Active && hasDue):
 		p.skip = append(p.skip, e)
 		return false
 	case e.releasing:
 		p.release = append(p.release, e)
 	}
 	switch {
-	case s.paused || e.status != models.Active || len(e.due)+len(e.urgent) == 0:
+	case s.paused || e.status != models.Active || !hasDue:
 		return false
 	case now.Before(e.shareAt):
 		p.lookAgain(e.shareAt)

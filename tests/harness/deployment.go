@@ -63,10 +63,14 @@ var shared struct {
 }
 
 // Shared returns the server, with default settings, that tests use when an organisation of their own
-// is isolation enough. It must not be stopped.
+// is isolation enough. It must not be stopped. It does not sweep, so a lost wake fails the test.
 func Shared(t testing.TB) *Server {
 	t.Helper()
-	shared.once.Do(func() { shared.server = newDeployment(t, &suite.cleanups).Start(All) })
+	shared.once.Do(func() {
+		server := newDeployment(t, &suite.cleanups).Start(All)
+		server.Deployment.StopSweeping()
+		shared.server = server
+	})
 	require.NotNil(t, shared.server, "the shared server did not start")
 	return &Server{
 		Program:    shared.server.watchedBy(t),
@@ -109,6 +113,14 @@ func (p *Program) WaitReady(addr string) *Client {
 		return err == nil && response.Status == http.StatusOK
 	})
 	return client
+}
+
+// StopSweeping makes the sweep find nothing, so that work is done only if a worker is told of it.
+// A server must have started.
+func (d *Deployment) StopSweeping() {
+	d.t.Helper()
+	Exec(d.t, d.Env["DATABASE_URL"], `CREATE OR REPLACE FUNCTION doorstep.sweep() RETURNS TABLE (org_pk bigint, due_in float8)
+		LANGUAGE plpgsql AS 'BEGIN END'`)
 }
 
 // Postgres opens a superuser's connection to the deployment's database.

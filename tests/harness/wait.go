@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// Patience is how long a wait lasts before it fails the test. It is shorter than the default sweep
-// interval, so work that only the sweep would find does not pass for work done promptly.
+// Patience is how long a wait lasts before it fails the test.
 const Patience = 45 * time.Second
 
 // Eventually polls until the condition holds. The condition runs on the caller's goroutine.
