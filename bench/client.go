@@ -9,17 +9,27 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // A client calls the API of the server under test.
 type client struct {
 	url, key  string
 	http      *http.Client
-	throttled atomic.Int64 // 429 answers seen
+	lean      *fasthttp.Client // if set, it sends in its place
+	throttled atomic.Int64     // 429 answers seen
 }
 
 func newClient(url, key string) *client {
 	return &client{url: url, key: key, http: &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}
+}
+
+func (c *client) closeIdleConnections() {
+	c.http.CloseIdleConnections()
+	if c.lean != nil {
+		c.lean.CloseIdleConnections()
+	}
 }
 
 // call sends a JSON request and decodes a 2xx answer into out, if out is not nil.
@@ -44,6 +54,9 @@ func (c *client) call(ctx context.Context, method, path string, body []byte, out
 }
 
 func (c *client) send(ctx context.Context, method, path string, body []byte) (status int, answer []byte, err error) {
+	if c.lean != nil {
+		return c.sendLean(method, path, body)
+	}
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err

@@ -18,10 +18,23 @@ type driver interface {
 	publish(ctx context.Context, org int, seqs []int) error
 }
 
+// addOrg creates an organisation with an endpoint at each URL.
+func addOrg(ctx context.Context, d driver, org int, urls ...string) error {
+	err := d.addOrg(ctx, org)
+	for i := 0; i < len(urls) && err == nil; i++ {
+		err = d.addEndpoint(ctx, org, urls[i])
+	}
+	if err != nil {
+		return fmt.Errorf("set up: %w", err)
+	}
+	return nil
+}
+
 // doorstep drives Doorstep. Unless the workload says otherwise it lifts the ceilings, because Outpost has none.
 type doorstep struct {
 	*client
 	workload  workload
+	payloads  payloads
 	eventType string
 	fields    string // further members of each event, each followed by a comma
 }
@@ -47,6 +60,8 @@ func (d doorstep) addOrg(ctx context.Context, org int) error {
 	}
 	if w.failEvery > 0 {
 		body = fmt.Appendf(body, `,"retry":{"delays_seconds":[%s1]}`, strings.Repeat("1,", 29))
+	} else if w.retryDelays != "" {
+		body = fmt.Appendf(body, `,"retry":{"delays_seconds":%s}`, w.retryDelays)
 	}
 	return d.call(ctx, http.MethodPost, "/v1/orgs", append(body, '}'), nil)
 }
@@ -82,13 +97,13 @@ func (d doorstep) event(seq int) []byte {
 	if d.workload.keys {
 		fields += fmt.Sprintf(`"idempotency_key":"key-%d","tags":["invoice:%d","customer:%d"],`, seq, seq, seq%1000)
 	}
-	return fmt.Appendf(nil, `{"type":%q,%s"data":%s}`, d.eventType, fields, payload(seq, d.workload.bodyBytes))
+	return d.payloads.wrap(fmt.Sprintf(`{"type":%q,%s"data":`, d.eventType, fields), seq, "}")
 }
 
 // outpost drives hookdeck/outpost, which takes one event a request.
 type outpost struct {
 	*client
-	bodyBytes int
+	payloads payloads
 }
 
 func (o outpost) addOrg(ctx context.Context, org int) error {
@@ -102,7 +117,8 @@ func (o outpost) addEndpoint(ctx context.Context, org int, url string) error {
 
 func (o outpost) publish(ctx context.Context, org int, seqs []int) error {
 	for _, seq := range seqs {
-		body := fmt.Appendf(nil, `{"tenant_id":"t%d","topic":%q,"eligible_for_retry":true,"data":%s}`, org, rig.EventType, payload(seq, o.bodyBytes))
+		opening := fmt.Sprintf(`{"tenant_id":"t%d","topic":%q,"eligible_for_retry":true,"data":`, org, rig.EventType)
+		body := o.payloads.wrap(opening, seq, "}")
 		if err := o.call(ctx, http.MethodPost, "/api/v1/publish", body, nil); err != nil {
 			return err
 		}

@@ -23,19 +23,24 @@ func runHangingSibling(ctx context.Context, w workload) error {
 	const hangingType = "bench.hanging"
 	w.endpoints = 1
 	return withTrial(ctx, serverDoorstep, w, func(t *trial) error {
-		if err := t.driver.addOrg(ctx, 0); err != nil {
-			return err
-		}
-		for i, filter := range []string{hangingType, rig.EventType} {
-			if _, err := t.doorstep.addFilteredEndpoint(ctx, 0, t.receiver.url(i, filter == hangingType), filter); err != nil {
-				return err
-			}
-		}
-		if err := t.ready(ctx); err != nil {
+		if err := t.addSiblings(ctx, hangingType, rig.EventType); err != nil {
 			return err
 		}
 		return t.timeBesideHang(ctx, t.stream(t.doorstep.publishing(hangingType, ""), only(0)), t.stream(t.driver, only(0)))
 	})
+}
+
+// addSiblings creates one organisation with a faulty endpoint and a healthy one, each for its own type of event.
+func (t *trial) addSiblings(ctx context.Context, faultyType, healthyType string) error {
+	if err := t.driver.addOrg(ctx, 0); err != nil {
+		return err
+	}
+	for i, filter := range []string{faultyType, healthyType} {
+		if _, err := t.doorstep.addFilteredEndpoint(ctx, 0, t.receiver.url(i, filter == faultyType), filter); err != nil {
+			return err
+		}
+	}
+	return t.ready(ctx)
 }
 
 func (t *trial) timeBesideHang(ctx context.Context, backlog, quiet *stream) error {

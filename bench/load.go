@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"doorstep/bench/rig"
@@ -28,7 +29,8 @@ type costs struct {
 	DeliveriesPerS      float64        `json:"deliveries_per_s,omitempty"`
 	CPU                 float64        `json:"cpu_s_per_1000,omitempty"`
 	CPUByProcess        rig.PerProcess `json:"cpu_s_per_1000_by_process,omitempty"`
-	OtherCPU            float64        `json:"other_cpu_s,omitempty"` // neither the stack's nor the benchmark's
+	OwnCPU              float64        `json:"bench_cpu_s_per_1000,omitempty"` // until the last arrival
+	OtherCPU            float64        `json:"other_cpu_s,omitempty"`          // neither the stack's nor the benchmark's
 	PeakRSS             rig.PerProcess `json:"peak_rss_mb,omitempty"`
 	DatabaseBytes       float64        `json:"database_bytes_per_delivery,omitempty"`
 	WALBytes            float64        `json:"wal_bytes_per_delivery,omitempty"`
@@ -74,6 +76,7 @@ func (t *trial) load(ctx context.Context) (loadResult, error) {
 		return result, err
 	}
 	cpuBefore, othersBefore, loadBefore := t.rig.CPU(), rig.OtherCPU(), rig.LoadAverage()
+	ownBefore := rig.OwnCPU()
 
 	start := time.Now()
 	t.publishBoth(ctx, burst, paced)
@@ -82,6 +85,7 @@ func (t *trial) load(ctx context.Context) (loadResult, error) {
 		reported = paced
 	}
 	result.outcome = t.collect(ctx, reported)
+	ownCPU := rig.OwnCPU() - ownBefore
 	elapsed := t.receiver.tally().last.Sub(start).Seconds()
 	result.Seconds, result.Load = round(max(0, elapsed)), loadBefore+" -> "+rig.LoadAverage()
 	result.AcceptedPerS = ratio(float64(result.Accepted), reported.last.Sub(start).Seconds())
@@ -102,6 +106,7 @@ func (t *trial) load(ctx context.Context) (loadResult, error) {
 		DeliveriesPerS: ratio(delivered, elapsed),
 		CPU:            ratio((cpu.Total()-cpuBefore.Total())*1000, delivered),
 		CPUByProcess:   rig.PerProcess{},
+		OwnCPU:         math.Round(ownCPU*1e6/delivered) / 1000,
 		OtherCPU:       round(rig.OtherCPU() - othersBefore),
 		PeakRSS:        t.rig.PeakRSS(),
 		DatabaseBytes:  ratio(after.DatabaseBytes-before.DatabaseBytes, delivered),

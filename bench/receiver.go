@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -16,26 +15,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
 	"doorstep/sdk/webhook"
 )
 
 const (
-	marker         = "LGMARK:"
 	endpointSecret = "whsec_YmVuY2htYXJrLWVuZHBvaW50LXNlY3JldC0wMTIzNDU="
 	slowAnswer     = 5 * time.Second
+	longestAnswer  = 3 * time.Second // of those that vary
 )
-
-// payload returns about size bytes of JSON carrying seq and the current time. Both sit inside one
-// string so that they survive re-encoding, and the padding is random so that it does not compress.
-func payload(seq, size int) []byte {
-	const envelope = 64
-	pad := make([]byte, max(0, size-envelope)*3/4)
-	for i := range pad {
-		pad[i] = byte(rand.UintN(256))
-	}
-	text := base64.RawURLEncoding.EncodeToString(pad)
-	return fmt.Appendf(nil, `{"mark":"%s%d:%d","pad":"%s"}`, marker, seq, time.Now().UnixNano(), text)
-}
 
 // A behaviour is how the endpoints under /faulty/ answer at the moment. All others are healthy.
 type behaviour int32
@@ -51,9 +40,11 @@ const (
 type receiver struct {
 	failEvery, verifyEvery int64
 	answerIn               time.Duration
+	answerSigma            float64
 	origins                []string
 	certificatePEM         []byte
 	server                 *http.Server
+	lean                   *fasthttp.Server // if set, it serves in its place
 
 	fault                   atomic.Int32
 	requests, faulted       atomic.Int64
@@ -69,10 +60,15 @@ type receiver struct {
 
 func startReceiver(ctx context.Context, w workload) (*receiver, error) {
 	r := &receiver{
-		failEvery: int64(w.failEvery), verifyEvery: int64(w.verifyEvery), answerIn: w.answerIn,
+		failEvery: int64(w.failEvery), verifyEvery: int64(w.verifyEvery), answerIn: w.answerIn, answerSigma: w.answerSigma,
 		arrivals: map[int]map[string]time.Duration{}, firsts: map[string]time.Time{},
 	}
 	r.server = &http.Server{Handler: r, ErrorLog: log.New(io.Discard, "", 0)} //nolint:gosec // On loopback, and a timeout would add a timer to each request.
+	serve := r.server.Serve
+	if w.lean && !w.https && w.failEvery == 0 && w.verifyEvery == 0 {
+		r.lean = r.leanServer()
+		serve = r.lean.Serve
+	}
 	hosts := make([]net.IP, w.hosts)
 	for i := range hosts {
 		hosts[i] = net.ParseIP(fmt.Sprintf("127.0.%d.%d", i/250, 1+i%250))
@@ -94,12 +90,17 @@ func startReceiver(ctx context.Context, w workload) (*receiver, error) {
 			return nil, err
 		}
 		r.origins = append(r.origins, scheme+listener.Addr().String())
-		go r.server.Serve(secure(listener)) //nolint:errcheck // It returns only when closed.
+		go serve(secure(listener)) //nolint:errcheck // It returns only when closed.
 	}
 	return r, nil
 }
 
-func (r *receiver) close() { _ = r.server.Close() }
+func (r *receiver) close() {
+	_ = r.server.Close()
+	if r.lean != nil {
+		_ = r.lean.Shutdown()
+	}
+}
 
 // url returns the address of the nth endpoint.
 func (r *receiver) url(n int, faulty bool) string {
@@ -139,10 +140,19 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		if fault == slow {
 			sleep(req.Context(), slowAnswer)
 		} else if r.answerIn > 0 {
-			sleep(req.Context(), r.answerIn)
+			sleep(req.Context(), r.answerTime())
 		}
 		w.WriteHeader(http.StatusNoContent)
 	}
+}
+
+// answerTime is answerIn, or with a sigma a log-normal time that has it as its median.
+func (r *receiver) answerTime() time.Duration {
+	if r.answerSigma == 0 {
+		return r.answerIn
+	}
+	drawn := float64(r.answerIn) * math.Exp(r.answerSigma*rand.NormFloat64())
+	return time.Duration(min(drawn, float64(longestAnswer)))
 }
 
 func (r *receiver) verify(body []byte, header http.Header) {
@@ -154,10 +164,8 @@ func (r *receiver) verify(body []byte, header http.Header) {
 }
 
 func (r *receiver) record(body []byte, path string, now time.Time) bool {
-	_, rest, _ := bytes.Cut(body, []byte(marker))
-	var seq int
-	var sent int64
-	if _, err := fmt.Fscanf(bytes.NewReader(rest), "%d:%d", &seq, &sent); err != nil {
+	seq, sent, ok := readMark(body)
+	if !ok {
 		return false
 	}
 	if l := r.ledger.Load(); l != nil {
@@ -173,7 +181,7 @@ func (r *receiver) record(body []byte, path string, now time.Time) bool {
 		r.duplicates++
 		return true
 	}
-	r.arrivals[seq][path], r.times = now.Sub(time.Unix(0, sent)), append(r.times, now)
+	r.arrivals[seq][path], r.times = now.Sub(sent), append(r.times, now)
 	if _, seen := r.firsts[path]; !seen {
 		r.firsts[path] = now
 	}

@@ -32,6 +32,11 @@ func scenarios() []scenario {
 		compared("throughput in batches of 100", workload{name: "batch", size: burst, batch: 100}),
 		compared("200,000 events with per_minute 1,000,000, one signature in 100 verified",
 			workload{name: "sustained", size: 200_000, perMinute: 1_000_000, verifyEvery: 100}),
+		compared("15,000 lifelike events of 10 KB to 200 organisations with two endpoints, which answer in about 150 ms",
+			workload{
+				name: "field", orgs: 200, endpoints: 2, size: 15_000, publishers: 56, lifelike: true, lean: true,
+				answerIn: 150 * time.Millisecond, answerSigma: 1, outpostDeliveries: 500,
+			}),
 
 		alone("throughput to one HTTPS host", runLoad, workload{name: "https", size: burst, https: true}),
 		alone("throughput to 500 HTTPS hosts", runLoad, workload{name: "https-hosts", size: burst, https: true, orgs: 500, hosts: 500}),
@@ -69,5 +74,14 @@ func scenarios() []scenario {
 		alone("how soon the slots of a killed process come back", runCrash, workload{name: "crash", orgs: 1, size: 30, inFlight: 3}),
 		alone("pages with 10,000 and with 1,000,000 events stored, then retention's pace", runStore,
 			workload{name: "store", orgs: 1, size: 1_000_000, batch: fillBatch, publishers: fillPublishers, wait: time.Hour}),
+
+		alone("a retry of each of 20,000 organisations comes due at one moment, beside a quiet organisation", runWave,
+			workload{name: "wave", orgs: 20_000, rate: 50, defaultLimits: true, retryDelays: farRetries, wait: 15 * time.Minute}),
+		alone("the CPU for a retry in an organisation with 100 failing endpoints, and with 2,000", runEndpoints,
+			workload{name: "endpoints", endpoints: 2000, size: 4000, rate: 5, retryDelays: farRetries}),
+		alone("other organisations' retries while a hold ends on 500,000", runRelease,
+			workload{name: "release", size: 500_000, bodyBytes: 100, rate: 10, defaultLimits: true, retryDelays: farRetries, duration: 5 * time.Second}),
+		alone("Redis's longest script with 1,000 slots full on a 5 s receiver, beside an idle sibling", runSlots,
+			workload{name: "slots", size: 5000, inFlight: 1000}),
 	}
 }

@@ -32,7 +32,7 @@ func (t *trial) product(pool *pgxpool.Pool, silent bool) *product {
 func (p *product) publish(ctx context.Context, org int, seqs []int) error {
 	data := make([]string, len(seqs))
 	for i, seq := range seqs {
-		data[i] = string(payload(seq, p.workload.bodyBytes))
+		data[i] = string(p.payloads.wrap("", seq, ""))
 	}
 	start := time.Now()
 	var untilCommit time.Duration

@@ -88,9 +88,24 @@ func (s *stream) publishWhile(ctx context.Context, publishers int, eventsIn func
 
 // openLoop publishes n events on schedule, whether or not earlier ones have been answered.
 func (s *stream) openLoop(ctx context.Context, n, rate int) {
+	s.paceWhile(ctx, rate, func(request int) bool { return request < n })
+}
+
+// startOpenLoop is openLoop until stop is called, which waits for the requests under way.
+func (s *stream) startOpenLoop(ctx context.Context, rate int) (stop func()) {
+	var stopped atomic.Bool
+	var wg sync.WaitGroup
+	wg.Go(func() { s.paceWhile(ctx, rate, func(int) bool { return rate > 0 && !stopped.Load() }) })
+	return func() {
+		stopped.Store(true)
+		wg.Wait()
+	}
+}
+
+func (s *stream) paceWhile(ctx context.Context, rate int, more func(request int) bool) {
 	var wg sync.WaitGroup
 	start := time.Now()
-	for i := 0; i < n && ctx.Err() == nil; i++ {
+	for i := 0; more(i) && ctx.Err() == nil; i++ {
 		sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/time.Duration(rate))))
 		wg.Go(func() { s.publish(ctx, i, 1) })
 	}

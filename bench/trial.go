@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ const (
 type trial struct {
 	workload
 	server   string
+	payloads payloads
 	rig      *rig.Rig
 	receiver *receiver
 	client   *client
@@ -39,6 +41,9 @@ type trial struct {
 // withTrial runs measure on a new trial, and leaves nothing of it.
 func withTrial(ctx context.Context, server string, w workload, measure func(*trial) error) (err error) {
 	t := &trial{workload: w, server: server}
+	if t.payloads, err = newPayloads(w); err != nil {
+		return err
+	}
 	if t.rig, err = rig.New(ctx, w.profileDir != ""); err != nil {
 		return err
 	}
@@ -50,7 +55,7 @@ func withTrial(ctx context.Context, server string, w workload, measure func(*tri
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	defer t.client.http.CloseIdleConnections()
+	defer t.client.closeIdleConnections()
 
 	err = measure(t)
 	if ctx.Err() != nil {
@@ -64,38 +69,45 @@ func withTrial(ctx context.Context, server string, w workload, measure func(*tri
 
 func (t *trial) start(ctx context.Context) (err error) {
 	if t.server == serverOutpost {
-		err = t.rig.StartOutpost(ctx, t.outpost)
+		err = t.rig.StartOutpost(ctx, t.outpost, cmp.Or(t.outpostDeliveries, rig.OutpostConcurrency))
 	} else {
 		err = t.rig.StartDoorstep(ctx, rig.DoorstepOptions{
 			Program: t.program, Workers: t.workers, Delay: t.delay, TrustedPEM: t.receiver.certificatePEM, Environment: t.environment,
 		})
 	}
 	t.client = newClient(t.rig.URL, t.rig.Key)
-	t.doorstep = doorstep{client: t.client, workload: t.workload, eventType: rig.EventType}
+	if t.lean {
+		t.client.lean = newLeanClient()
+	}
+	t.doorstep = doorstep{client: t.client, workload: t.workload, payloads: t.payloads, eventType: rig.EventType}
 	t.driver = t.doorstep
 	if t.server == serverOutpost {
-		t.driver = outpost{client: t.client, bodyBytes: t.bodyBytes}
+		t.driver = outpost{client: t.client, payloads: t.payloads}
 	}
 	return err
 }
 
 // addOrgs creates organisations from 0 with their endpoints, of which those of the first few are faulty.
 func (t *trial) addOrgs(ctx context.Context, orgs, faultyOrgs int) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
-	for org := range orgs {
-		group.Go(func() error {
-			err := t.driver.addOrg(groupCtx, org)
-			for e := 0; e < t.endpoints && err == nil; e++ {
-				err = t.driver.addEndpoint(groupCtx, org, t.receiver.url(org*t.endpoints+e, org < faultyOrgs))
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return fmt.Errorf("set up: %w", err)
+	url := func(endpoint int) string { return t.receiver.url(endpoint, endpoint/t.endpoints < faultyOrgs) }
+	if err := t.addOrgsAt(ctx, orgs, url); err != nil {
+		return err
 	}
 	return t.ready(ctx)
+}
+
+// addOrgsAt creates organisations from 0, and asks url for the address of each of their endpoints.
+func (t *trial) addOrgsAt(ctx context.Context, orgs int, url func(endpoint int) string) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for org := range orgs {
+		urls := make([]string, t.endpoints)
+		for i := range urls {
+			urls[i] = url(org*t.endpoints + i)
+		}
+		group.Go(func() error { return addOrg(groupCtx, t.driver, org, urls...) })
+	}
+	return group.Wait()
 }
 
 // ready lets the work caused by setting up finish.
@@ -170,7 +182,7 @@ func (t *trial) idleCPU(ctx context.Context) rig.PerProcess {
 
 // restart replaces the server by one with further settings, as NAME=VALUE, and returns when that one was launched.
 func (t *trial) restart(ctx context.Context, settings ...string) (launched time.Time, err error) {
-	t.client.http.CloseIdleConnections()
+	t.client.closeIdleConnections()
 	if err := t.rig.Stop(rig.Server); err != nil {
 		return launched, err
 	}

@@ -33,7 +33,7 @@ func TestTheReceiverTellsDuplicatesFromDeliveries(t *testing.T) {
 	require.NoError(t, err)
 	defer r.close()
 	for _, path := range []string{"/0", "/1", "/0"} {
-		require.True(t, r.record(payload(7, 1024), path, time.Now()))
+		require.True(t, r.record(payloads{randomBytes: 1024}.wrap("", 7, ""), path, time.Now()))
 	}
 	assert.Len(t, r.latencies([]int{7, 8}), 2)
 	assert.Equal(t, 1, r.tally().duplicates)

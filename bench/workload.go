@@ -19,7 +19,11 @@ type workload struct {
 	rate                      int // events a second sent open-loop; if set, only these are reported
 	duration                  time.Duration
 	bodyBytes, batch          int
-	keys                      bool // idempotency keys and tags
+	lifelike                  bool // generated documents in place of random data
+	lean                      bool // publish and receive with fasthttp
+	payloadFile               string
+	retryDelays               string // a JSON array of seconds, in place of the default schedule
+	keys                      bool   // idempotency keys and tags
 	defaultLimits             bool
 	perMinute, inFlight       int
 	slowFirstOrg              bool
@@ -27,13 +31,16 @@ type workload struct {
 	https                         bool
 	hosts, failEvery, verifyEvery int
 	answerIn                      time.Duration
+	answerSigma                   float64
 
 	program, outpost, profileDir string
 	workers, rounds              int
+	outpostDeliveries            int // its delivery concurrency, if not the usual
 	delay                        time.Duration
 	environment                  []string
 
 	wait, settle     time.Duration
+	lead             time.Duration // from ageing retries until they are due
 	retention, every time.Duration // of steady
 }
 
@@ -60,7 +67,8 @@ func (w *workload) flags() *flag.FlagSet {
 	f.IntVar(&w.publishers, "publishers", cmp.Or(w.publishers, 64), "concurrent publishers in a burst")
 	f.IntVar(&w.rate, "rate", w.rate, "paced events a second")
 	f.DurationVar(&w.duration, "duration", cmp.Or(w.duration, 20*time.Second), "how long paced events or a steady load are sent, or a stack is watched")
-	f.IntVar(&w.bodyBytes, "body", cmp.Or(w.bodyBytes, 1024), "bytes of data an event")
+	f.IntVar(&w.bodyBytes, "body", cmp.Or(w.bodyBytes, 1024), "bytes of random data an event")
+	f.StringVar(&w.payloadFile, "payloads", "", "take the events' data from this `file`, which has a publish request on each line")
 	f.IntVar(&w.batch, "batch", cmp.Or(w.batch, 1), "events a request")
 	f.BoolVar(&w.keys, "keys", w.keys, "publish with an idempotency key and two tags")
 	f.BoolVar(&w.defaultLimits, "default-limits", w.defaultLimits, "leave the ceilings at their defaults")
@@ -70,6 +78,7 @@ func (w *workload) flags() *flag.FlagSet {
 	f.IntVar(&w.hosts, "hosts", cmp.Or(w.hosts, 1), "loopback addresses over which the endpoints are spread")
 	f.IntVar(&w.failEvery, "fail-every", w.failEvery, "answer 500 to one attempt in this many; retries wait a second")
 	f.DurationVar(&w.answerIn, "answer-in", w.answerIn, "how long a healthy receiver takes to answer")
+	f.Float64Var(&w.answerSigma, "answer-sigma", w.answerSigma, "make that the median of log-normal times with this sigma, 3 s at most")
 	f.IntVar(&w.verifyEvery, "verify-every", w.verifyEvery, "verify the signature of one request in this many")
 	f.IntVar(&w.workers, "workers", w.workers, "worker processes beside an API process; 0 runs both roles in one")
 	f.DurationVar(&w.delay, "delay", w.delay, "delay each answer of Postgres and Redis, in whole milliseconds")
@@ -79,6 +88,7 @@ func (w *workload) flags() *flag.FlagSet {
 	})
 	f.DurationVar(&w.wait, "wait", cmp.Or(w.wait, 5*time.Minute), "how long to wait for deliveries after the last publish")
 	f.DurationVar(&w.settle, "settle", 12*time.Second, "least time to keep counting CPU and duplicates afterwards")
+	f.DurationVar(&w.lead, "lead", 20*time.Second, "how long after they are aged the retries of wave and endpoints come due")
 	f.DurationVar(&w.retention, "retention", 3*time.Minute, "DOORSTEP_RETENTION during steady's load")
 	f.DurationVar(&w.every, "every", 30*time.Second, "how often steady prints a line, and how long it measures the empty store")
 	f.StringVar(&w.program, "doorstep", "bin/doorstep", "the `program` to measure")

@@ -16,8 +16,11 @@ import (
 // EventType is the type of the benchmark's events. Outpost must be told it in advance.
 const EventType = "bench.event"
 
+// OutpostConcurrency is what Outpost's own load test gives each service; its default is 1.
+const OutpostConcurrency = 200
+
 // StartOutpost runs RabbitMQ and Outpost's three services from a folder that holds outpost and outpost-server.
-func (r *Rig) StartOutpost(ctx context.Context, folder string) error {
+func (r *Rig) StartOutpost(ctx context.Context, folder string, deliveryConcurrency int) error {
 	brokerPort, err := r.startRabbitMQ(ctx)
 	if err != nil {
 		return err
@@ -28,8 +31,9 @@ func (r *Rig) StartOutpost(ctx context.Context, folder string) error {
 		"RABBITMQ_SERVER_URL=amqp://guest:guest@" + loopback(brokerPort),
 		"TOPICS=" + EventType, "DISABLE_TELEMETRY=true", "LOG_LEVEL=error", "DELIVERY_TIMEOUT_SECONDS=10",
 		"API_KEY=" + r.Key, "API_JWT_SECRET=" + rand.Text(), "AES_ENCRYPTION_SECRET=" + (rand.Text() + rand.Text())[:32],
-		// 200 is what Outpost's own load test uses; its default is 1.
-		"PUBLISH_MAX_CONCURRENCY=200", "DELIVERY_MAX_CONCURRENCY=200", "LOG_MAX_CONCURRENCY=200",
+		"PUBLISH_MAX_CONCURRENCY=" + strconv.Itoa(OutpostConcurrency),
+		"LOG_MAX_CONCURRENCY=" + strconv.Itoa(OutpostConcurrency),
+		"DELIVERY_MAX_CONCURRENCY=" + strconv.Itoa(deliveryConcurrency),
 	}
 	if output, err := r.command(ctx, settings, filepath.Join(folder, "outpost"), "migrate", "apply", "--yes").CombinedOutput(); err != nil {
 		return fmt.Errorf("migrate Outpost: %w\n%s", err, output)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 )
 
 const ticksPerSecond = 100 // USER_HZ on Linux
@@ -19,6 +21,15 @@ func (p PerProcess) Total() (total float64) {
 		total += figure
 	}
 	return total
+}
+
+// Since returns how much each figure has grown.
+func (p PerProcess) Since(before PerProcess) PerProcess {
+	grown := PerProcess{}
+	for name, figure := range p {
+		grown[name] = figure - before[name]
+	}
+	return grown
 }
 
 // CPU returns the seconds that each process has used, with its descendants.
@@ -43,10 +54,11 @@ func OtherCPU() float64 {
 	return sum(f[1], f[2], f[3], f[6], f[7], f[8])/ticksPerSecond - treeCPU(strconv.Itoa(os.Getpid()))
 }
 
-// OwnCPU returns the seconds that this program has used, with its children that have ended.
+// OwnCPU returns the seconds that this program has used.
 func OwnCPU() float64 {
-	pid := strconv.Itoa(os.Getpid())
-	return tree(pid)[pid] / ticksPerSecond
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 // OwnRSS returns this program's resident megabytes.

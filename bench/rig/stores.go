@@ -40,6 +40,19 @@ func (r *Rig) TableBytes(ctx context.Context) (tables, indexes float64, err erro
 	return tables, indexes, err
 }
 
+// DB returns the benchmark's own connection to the database, for one caller at a time.
+func (r *Rig) DB() *pgx.Conn { return r.db }
+
+// Vacuum does now what autovacuum and the checkpointer would have done to rows that had come slowly.
+func (r *Rig) Vacuum(ctx context.Context) error {
+	for _, statement := range []string{"VACUUM ANALYZE", "CHECKPOINT"} {
+		if _, err := r.db.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	return nil
+}
+
 // Pool connects to Doorstep's database, as a product that shares it would. The caller closes it.
 func (r *Rig) Pool(ctx context.Context, size int) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(r.databaseURL)
