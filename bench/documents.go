@@ -11,7 +11,7 @@ import (
 // These give the documents the sizes of GitHub's webhooks, scaled to a mean of 10 KB, and their compressibility.
 const (
 	documentCount = 1009 // a prime, so that every organisation gets every size
-	recordFields  = 127
+	recordFields  = 121
 )
 
 var documentKilobytes = []int{1, 4, 4, 7, 7, 7, 8, 8, 8, 8, 8, 8, 9, 9, 9, 9, 9, 10, 11, 13, 14, 16, 26, 28}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ func TestTheMarkStaysFirstWhenKeysAreSorted(t *testing.T) {
 	require.NoError(t, json.Unmarshal(payloads{prepared: [][]byte{[]byte(`{"A":1}`)}}.wrap("", 7, ""), &members))
 	sorted, err := json.Marshal(members)
 	require.NoError(t, err)
-	assert.Equal(t, markOpening, string(sorted[:len(markOpening)]))
+	assert.Zero(t, bytes.Index(sorted, []byte(markOpening)), "%s", sorted)
 
 	seq, sent, ok := readMark(sorted)
 	require.True(t, ok)
