@@ -12,6 +12,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"doorstep/handlers"
+	"doorstep/internal/descriptors"
 	"doorstep/jobs"
 	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
@@ -65,7 +66,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 		s.workers.start(s.engine.Work)
 		s.workers.start(s.runChores)
 	}
-	go func() { s.failed <- s.http.Listener(handlers.Linger(s.listener)) }()
+	go func() { s.failed <- s.http.Listener(handlers.LimitClients(s.listener, descriptors.Share().Clients, log)) }()
 	log.Info("serving", "role", role, "listen", s.listener.Addr().String(), "url", s.URL())
 	return s, nil
 }

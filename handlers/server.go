@@ -41,7 +41,7 @@ func NewServer(service *ops.Service, log *slog.Logger) *fiber.App {
 		EnableStackTrace:  true,
 		StackTraceHandler: func(_ *fiber.Ctx, cause any) { log.Error("panic", "cause", cause, "stack", string(debug.Stack())) },
 	}))
-	server.Use(closeIfUnread)
+	server.Use(closeIfUnread, closeIfWanted)
 	server.Get("/healthz", func(c *fiber.Ctx) error { return c.JSON(fiber.Map{"status": "ok"}) })
 	server.Get("/readyz", func(c *fiber.Ctx) error {
 		readiness, ready := service.Ready(c.UserContext())

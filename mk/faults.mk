@@ -3,12 +3,14 @@
 SEED ?= 1
 REDIS_SERVER ?= redis-server
 POSTGRES_BIN ?=
+DESCRIPTORS ?=
 FUZZTIME ?= 10s
 
-chaos: ## Run the faults for longer and print the table (SEED, REDIS_SERVER, POSTGRES_BIN: see docs/operations.md)
+chaos: ## Run the faults for longer and print the table (SEED, REDIS_SERVER, POSTGRES_BIN, DESCRIPTORS: see docs/operations.md)
 	@scripts/test-deps postgres redis pgbouncer promtool
 	@mkdir -p bin
-	$(if $(POSTGRES_BIN),PATH="$(POSTGRES_BIN):$$PATH") go test ./tests/faults -v -count=1 -timeout=1h -parallel=8 $(TESTFLAGS) \
+	$(if $(POSTGRES_BIN),PATH="$(POSTGRES_BIN):$$PATH") DOORSTEP_TEST_DESCRIPTORS="$(DESCRIPTORS)" \
+		go test ./tests/faults -v -count=1 -timeout=1h -parallel=8 $(TESTFLAGS) \
 		-long -seed=$(SEED) -redis="$(REDIS_SERVER)" -table="$(CURDIR)/bin/chaos.md"
 	@cat bin/chaos.md
 

@@ -20,6 +20,10 @@ import (
 // Env is a set of environment variables. An empty value leaves the variable unset.
 type Env map[string]string
 
+// Descriptors is a key of Env that the program does not get: it starts with that hard limit on open files.
+// Set in the tests' own environment, it is the default for every program.
+const Descriptors = "DOORSTEP_TEST_DESCRIPTORS"
+
 // With returns a copy with the others laid over it.
 func (e Env) With(others ...Env) Env {
 	merged := Env{}
@@ -103,6 +107,7 @@ func (p *Program) WaitOutput(pattern string) []string {
 // child is the operating system's process, which may outlive the test that started it.
 type child struct {
 	cmd    *exec.Cmd
+	args   []string
 	output lockedBuffer
 	done   chan struct{}
 }
@@ -112,9 +117,11 @@ func launch(t testing.TB, owner *cleanups, command Command) *child {
 	if command.Dir == "" {
 		command.Dir = TempDir(t)
 	}
-	c := &child{cmd: exec.CommandContext(context.Background(), suite.binary, command.Args...), done: make(chan struct{})}
 	base := Env{"PATH": os.Getenv("PATH"), "HOME": command.Dir, "GORACE": "atexit_sleep_ms=0", "GOCOVERDIR": os.Getenv("GOCOVERDIR")}
-	for name, value := range base.With(command.Env) {
+	env := base.With(Env{Descriptors: os.Getenv(Descriptors)}, command.Env)
+	c := &child{cmd: limited(env[Descriptors], command.Args), args: command.Args, done: make(chan struct{})}
+	delete(env, Descriptors)
+	for name, value := range env {
 		if value != "" {
 			c.cmd.Env = append(c.cmd.Env, name+"="+value)
 		}
@@ -128,6 +135,15 @@ func launch(t testing.TB, owner *cleanups, command Command) *child {
 	}()
 	owner.add(c.end)
 	return c
+}
+
+// limited returns a command that runs the program with a hard limit on its descriptors, unless that is empty.
+func limited(descriptors string, args []string) *exec.Cmd {
+	if descriptors == "" {
+		return exec.CommandContext(context.Background(), suite.binary, args...)
+	}
+	shell := []string{"-c", `ulimit -n "$0" && exec "$@"`, descriptors, suite.binary}
+	return exec.CommandContext(context.Background(), "sh", append(shell, args...)...)
 }
 
 // PID returns the process id.
@@ -149,7 +165,7 @@ func (c *child) Exited() bool {
 func (c *child) watchedBy(t testing.TB) *Program {
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("%v (pid %d) last wrote:\n%s", c.cmd.Args[1:], c.PID(), lastLines(c.Output(), 25))
+			t.Logf("%v (pid %d) last wrote:\n%s", c.args, c.PID(), lastLines(c.Output(), 25))
 		}
 	})
 	return &Program{t: t, child: c}
@@ -163,11 +179,11 @@ func (c *child) end() error {
 	if !poll(Patience, c.Exited) {
 		_ = c.cmd.Process.Kill()
 		<-c.done
-		return fmt.Errorf("%v did not stop after SIGTERM:\n%s", c.cmd.Args[1:], lastLines(c.Output(), 25))
+		return fmt.Errorf("%v did not stop after SIGTERM:\n%s", c.args, lastLines(c.Output(), 25))
 	}
 	output := c.Output()
 	if at := crash.FindStringIndex(output); at != nil {
-		return fmt.Errorf("%v reported a crash:\n%.8000s", c.cmd.Args[1:], output[at[0]:])
+		return fmt.Errorf("%v reported a crash:\n%.8000s", c.args, output[at[0]:])
 	}
 	return nil
 }
