@@ -112,6 +112,7 @@ func (s *site) handler(r route) fiber.Handler {
 		ctx, cancel := context.WithTimeout(context.Background(), visitTimeout)
 		defer cancel()
 		v := &visit{Context: ctx, site: s, http: c}
+		defer v.end()
 		if err := v.admit(r); err != nil {
 			return v.fail(err)
 		}
@@ -133,6 +134,7 @@ func (s *site) guardQueues(monitor *queues.Monitor) fiber.Handler {
 		ctx, cancel := context.WithTimeout(context.Background(), visitTimeout)
 		defer cancel()
 		v := &visit{Context: ctx, site: s, http: c}
+		defer v.end()
 		err := s.checkOrigin(c)
 		if err == nil {
 			if v.caller, err = handlers.Authorize(ctx, c, s.Service, ops.Administer); errors.Is(err, ops.ErrUnauthenticated) {

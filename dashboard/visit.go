@@ -26,6 +26,8 @@ type visit struct {
 	*site
 	http   *fiber.Ctx
 	caller ops.Caller
+	// endTurn is set once the caller has asked for a turn.
+	endTurn func()
 	// organisation is the one in the path.
 	organisation *models.Org
 	// app is the one in the path or, in the portal, the customer's.
@@ -56,10 +58,20 @@ func (v *visit) admit(r route) (err error) {
 	if err := v.caller.May(r.action, appID); err != nil {
 		return err
 	}
+	if v.caller, v.endTurn, err = v.Service.TakeTurn(v, v.caller, r.action); err != nil {
+		return err
+	}
 	if err := v.readSubject(appID); err != nil {
 		return err
 	}
 	return v.checkSubject()
+}
+
+// end gives up what admit took.
+func (v *visit) end() {
+	if v.endTurn != nil {
+		v.endTurn()
+	}
 }
 
 func (v *visit) posted() bool { return v.http.Method() == http.MethodPost }
@@ -100,8 +112,8 @@ func (v *visit) fail(err error) error {
 		return v.askToSignIn()
 	}
 	refusal := v.Service.Explain(err)
+	v.refuse(refusal)
 	v.form.Refusal = nil
-	v.http.Status(refusal.Status)
 	return v.render(errorPage(v, refusal))
 }
 

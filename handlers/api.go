@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -155,6 +156,9 @@ func (a *api) operation(r route) huma.Operation {
 	method, path, _ := strings.Cut(r.at, " ")
 	statuses := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusUnprocessableEntity, http.StatusServiceUnavailable}
 	statuses = append(statuses, r.errors...)
+	if slices.Contains(r.action.Roles(), models.RoleCustomer) {
+		statuses = append(statuses, http.StatusTooManyRequests)
+	}
 	if strings.Contains(path, "{") {
 		statuses = append(statuses, http.StatusNotFound)
 	}
@@ -186,6 +190,11 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 			var release func()
 			admitted.body, release, err = in.readBody(c, limit)
 			defer release()
+		}
+		if err == nil {
+			var done func()
+			admitted.caller, done, err = a.ops.TakeTurn(ctx, admitted.caller, r.action)
+			defer done()
 		}
 		if err != nil {
 			_ = writeProblem(c, a.ops.Explain(err)) // a Problem always encodes

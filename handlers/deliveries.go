@@ -35,7 +35,7 @@ type Resent struct {
 
 func (a *api) deliveryRoutes() {
 	const tag, app = "Deliveries", " /v1/apps/{app}"
-	conflict, testErrors := []int{http.StatusConflict}, []int{http.StatusConflict, http.StatusTooManyRequests}
+	conflict := []int{http.StatusConflict}
 
 	add(a, route{id: "listDeliveries", at: "GET" + app + "/webhook/deliveries", action: ops.ReadApp, tag: tag, summary: "List events with their deliveries, newest first"},
 		func(c call, p *rowParams, _ none) (models.Page[*models.Row], error) {
@@ -51,12 +51,12 @@ func (a *api) deliveryRoutes() {
 			return Resent{p.Event}, a.ops.SendAgain(c, c.caller, p.App, p.Event, p.EndpointID)
 		})
 
-	add(a, route{id: "testApp", at: "POST" + app + "/webhook/test", action: ops.Resend, errors: testErrors, tag: tag, summary: "Send a test event to the app's first endpoint"},
+	add(a, route{id: "testApp", at: "POST" + app + "/webhook/test", action: ops.Resend, errors: conflict, tag: tag, summary: "Send a test event to the app's first endpoint"},
 		func(c call, p *testParams, _ none) (*models.TestResult, error) {
 			return a.ops.TestApp(c, c.caller, p.App, p.Environment)
 		})
 
-	add(a, route{id: "testEndpoint", at: "POST" + app + "/webhook-endpoints/{eid}/test", action: ops.Resend, errors: testErrors, tag: tag, summary: "Send a test event to an endpoint"},
+	add(a, route{id: "testEndpoint", at: "POST" + app + "/webhook-endpoints/{eid}/test", action: ops.Resend, errors: conflict, tag: tag, summary: "Send a test event to an endpoint"},
 		func(c call, p *AtEndpoint, _ none) (*models.TestResult, error) {
 			return a.ops.TestEndpoint(c, c.caller, p.App, p.Endpoint)
 		})

@@ -153,7 +153,7 @@ var refusals = []struct {
 	{http.StatusUnprocessableEntity, "validation_failed", "environment must be live or test", ""},
 	{http.StatusUnprocessableEntity, "invalid_cursor", "cursor is not one that this list returned; pass next_cursor unchanged",
 		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes"},
-	{http.StatusTooManyRequests, "rate_limited", "an app gets 20 tests a minute; try again shortly", ""},
+	{http.StatusTooManyRequests, "rate_limited", "an app may have 4 requests running and 200 waiting; send fewer at once", ""},
 	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
 	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},
 	{http.StatusServiceUnavailable, "overloaded", "too many large requests are in progress; try again shortly", "publish publishBatch"},

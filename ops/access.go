@@ -54,6 +54,7 @@ type Caller struct {
 	appPK int64
 	// keyPK is 0 for the operator's own key and for a session.
 	keyPK int64
+	turn  *turn
 }
 
 // May returns why the caller may not carry out an action, or nil. appID is the app concerned, if there is one.

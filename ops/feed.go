@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"doorstep/internal/bell"
@@ -30,8 +31,10 @@ func (s *Service) Feed(ctx context.Context, c Caller, appID string, filter model
 		}
 		// Eager only at first, so that a filter which takes little of a busy app does not read a page for each publish.
 		waiting := &poll{appID: appID, appPK: scope.App.PK, keyPK: c.keyPK, seq: seq, eager: first, news: bell.New()}
-		if !page.HasMore && !s.awaitNews(waiting, deadline) {
-			return page, nil
+		if !page.HasMore {
+			if err := s.awaitNews(ctx, c.turn, waiting, deadline); err != nil || s.Stopping() {
+				return page, err
+			}
 		}
 		request.Cursor = page.NextCursor
 	}
@@ -51,7 +54,7 @@ func (s *Service) checkKey(ctx context.Context, c Caller) error {
 
 // feedPage lets a reader find what it has just committed from SQL, without waiting for a worker.
 func (s *Service) feedPage(ctx context.Context, scope store.Scope, filter models.FeedFilter, request models.PageRequest) (models.FeedPage, int64, error) {
-	behind, err := s.engine.DrainOutbox()
+	behind, err := s.drainOutbox(ctx)
 	if behind && err == nil {
 		behind, err = s.store.HasOutbox(ctx, scope.App)
 	}
@@ -63,19 +66,39 @@ func (s *Service) feedPage(ctx context.Context, scope store.Scope, filter models
 	return page, seq, err
 }
 
-// awaitNews waits until the poll's app may have got an event, or the deadline. It returns false if the process is stopping.
-func (s *Service) awaitNews(p *poll, deadline time.Time) bool {
+// drainOutbox shares one call among all readers, who thus take one of the connections that publishing uses. It never
+// joins a call that has begun, which could miss what the reader has just committed.
+func (s *Service) drainOutbox(ctx context.Context) (found bool, err error) {
+	return s.drains.DoContext(ctx, struct{}{})
+}
+
+func (s *Service) drainForAll(readers []struct{}) ([]bool, error) {
+	found, err := s.engine.DrainOutbox()
+	return slices.Repeat([]bool{found}, len(readers)), err
+}
+
+// awaitNews waits until the poll's app may have got an event, the deadline comes, or the process is stopping.
+// The app's other requests have its turn meanwhile.
+func (s *Service) awaitNews(ctx context.Context, turn *turn, p *poll, deadline time.Time) error {
+	if err := turn.beginPoll(); err != nil {
+		return err
+	}
+	turn.stepAside()
 	s.feedWatch.add(p)
-	defer s.feedWatch.remove(p)
-	return p.news.Wait(s.stopping, time.Until(deadline))
+	goOn := p.news.Wait(s.stopping, time.Until(deadline))
+	s.feedWatch.remove(p)
+	if !goOn {
+		return nil
+	}
+	return turn.await(ctx)
 }
 
 func (s *Service) readFeedEnds(appPKs []int64) ([]int64, error) {
-	if _, err := s.engine.DrainOutbox(); err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), feedWatchTimeout)
 	defer cancel()
+	if _, err := s.drainOutbox(ctx); err != nil {
+		return nil, err
+	}
 	return s.store.FeedEnds(ctx, appPKs)
 }
 

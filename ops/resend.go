@@ -38,7 +38,7 @@ func (s *Service) TestApp(ctx context.Context, c Caller, appID string, environme
 	if len(first.Data) == 0 {
 		return nil, models.Conflict("no_webhook", "the app has no endpoint to test")
 	}
-	return s.test(ctx, scope.App, first.Data[0])
+	return s.test(ctx, c, scope.App, first.Data[0])
 }
 
 // TestEndpoint sends a test event to an endpoint, whatever its filter or status.
@@ -47,10 +47,10 @@ func (s *Service) TestEndpoint(ctx context.Context, c Caller, appID, id string) 
 	if err != nil {
 		return nil, err
 	}
-	return s.test(ctx, scope.App, endpoint)
+	return s.test(ctx, c, scope.App, endpoint)
 }
 
-func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
+func (s *Service) test(ctx context.Context, c Caller, app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
 	org, err := s.store.Org(ctx, app.OrgID)
 	if err != nil {
 		return nil, err
@@ -67,6 +67,7 @@ func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.En
 		refusal.RetryAfter = wait
 		return nil, refusal
 	}
+	c.turn.stepAside() // the receiver may take a minute, and tests have their own limit
 	return s.engine.Test(app, endpoint)
 }
 

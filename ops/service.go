@@ -4,12 +4,14 @@ package ops
 import (
 	"errors"
 	"log/slog"
+	"math"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/expirable"
 
+	"doorstep/internal/batch"
 	"doorstep/jobs"
 	"doorstep/models"
 	"doorstep/models/store"
@@ -26,6 +28,8 @@ type Service struct {
 
 	publishers *expirable.LRU[string, Caller]
 	feedWatch  *feedWatch
+	drains     batch.Group[struct{}, bool]
+	lines      lines
 	stopping   chan struct{}
 	// Stop ends the long polls, and makes Stopping true.
 	Stop func()
@@ -36,10 +40,12 @@ func New(engine *jobs.Engine, adminKey, publicURL string) *Service {
 	s := &Service{
 		engine: engine, store: engine.Store, rules: engine.Rules, log: engine.Log, adminHash: models.HashToken(adminKey), publicURL: publicURL,
 		publishers: expirable.NewLRU[string, Caller](10_000, nil, time.Second),
+		lines:      lines{byApp: map[string]*line{}},
 		stopping:   make(chan struct{}),
 	}
 	s.Stop = sync.OnceFunc(func() { close(s.stopping) })
 	s.feedWatch = &feedWatch{ends: s.readFeedEnds, validKeys: s.readValidKeys, polls: map[string]map[*poll]bool{}}
+	s.drains = batch.Group[struct{}, bool]{Run: s.drainForAll, Limit: math.MaxInt}
 	return s
 }
 

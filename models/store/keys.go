@@ -2,9 +2,8 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/uptrace/bun"
 
 	"doorstep/models"
@@ -22,14 +21,32 @@ func visibleKeys(q *bun.SelectQuery) *bun.SelectQuery {
 		Join("LEFT JOIN doorstep.apps a ON a.pk = k.app_pk").Where("a.deleted_at IS NULL")
 }
 
-// KeyByHash returns the key with that hash, or nil.
+// keysPerLookup bounds one statement of KeyByHash.
+const keysPerLookup = 1000
+
+// KeyByHash returns what the key with that hash may do, or nil. It is on the way of events, so it does not wait for
+// the general pool. Concurrent calls share a statement, so a flood of requests takes only one connection.
 func (s *Store) KeyByHash(ctx context.Context, hash []byte) (*models.Key, error) {
-	key := &models.Key{}
-	err := visibleKeys(s.db.NewSelect().Model(key)).Where("k.hash = ?", hash).Scan(ctx)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return key, err
+	return s.keyLookups.DoContext(ctx, hash)
+}
+
+func (s *Store) keysByHash(hashes [][]byte) ([]*models.Key, error) {
+	keys := make([]*models.Key, len(hashes))
+	err := s.pools.Call(`
+		SELECT asked.n, k.pk, k.id, k.role, k.environment, k.app_pk, a.id
+		FROM unnest($1::bytea[]) WITH ORDINALITY asked (hash, n)
+		JOIN doorstep.keys k ON k.hash = asked.hash LEFT JOIN doorstep.apps a ON a.pk = k.app_pk
+		WHERE a.deleted_at IS NULL`, []any{hashes},
+		func(rows pgx.Rows) error {
+			var n int
+			key := &models.Key{}
+			if err := rows.Scan(&n, &key.PK, &key.ID, &key.Role, &key.Environment, &key.AppPK, &key.AppID); err != nil {
+				return err
+			}
+			keys[n-1] = key
+			return nil
+		})
+	return keys, err
 }
 
 // Key returns a key.

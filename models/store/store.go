@@ -15,6 +15,7 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 	"golang.org/x/sync/semaphore"
 
+	"doorstep/internal/batch"
 	"doorstep/models"
 	"doorstep/models/store/postgres"
 )
@@ -26,6 +27,8 @@ type Store struct {
 	guard    *schemaGuard
 	defaults models.Policy
 	pages    *semaphore.Weighted
+
+	keyLookups *batch.Group[[]byte, *models.Key]
 }
 
 // Open connects to a database whose schema has been migrated. defaults is the operator's policy.
@@ -39,7 +42,9 @@ func Open(ctx context.Context, config *pgxpool.Config, defaults models.Policy, l
 		pools.Close()
 		return nil, err
 	}
-	return &Store{db: newBun(pools.SQL()), pools: pools, guard: guard, defaults: defaults, pages: semaphore.NewWeighted(pageRoom)}, nil
+	s := &Store{db: newBun(pools.SQL()), pools: pools, guard: guard, defaults: defaults, pages: semaphore.NewWeighted(pageRoom)}
+	s.keyLookups = &batch.Group[[]byte, *models.Key]{Run: s.keysByHash, Limit: keysPerLookup}
+	return s, nil
 }
 
 // newBun ignores the columns that a later release has added.
