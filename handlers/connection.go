@@ -95,7 +95,7 @@ func (c *clientConn) end() {
 // never idle for long would keep all others out.
 func closeIfWanted(c *fiber.Ctx) error {
 	err := c.Next()
-	if conn, ok := c.Context().Conn().(*clientConn); ok && conn.listener.placeWanted() {
+	if conn, ok := c.Context().Conn().(*clientConn); ok && conn.listener.promisePlace() {
 		c.Context().SetConnectionClose()
 	}
 	return err

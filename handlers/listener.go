@@ -20,10 +20,11 @@ import (
 
 const (
 	// idleAfter is how long a client must have kept the server waiting before its connection can make way.
-	// Until then its request may be on the way. A new client waits as long for room.
+	// Until then its request may be on the way.
 	idleAfter = 100 * time.Millisecond
-	// roomCheck is how often it looks meanwhile.
-	roomCheck = 2 * time.Millisecond
+	// A new client waits placePatience for a place, and looks for one every placeCheck.
+	placePatience = 2 * idleAfter
+	placeCheck    = 2 * time.Millisecond
 	// mostRefusals is how many connections are kept for telling clients that there is no room.
 	mostRefusals = 16
 	acceptPause  = 50 * time.Millisecond
@@ -63,7 +64,7 @@ type clientListener struct {
 	taken int
 	// idle has each *clientConn that waits for its client to send, longest first.
 	idle list.List
-	// wantedSince is when a new client first found no place, or zero if one has come free since.
+	// wantedSince is when a new client first found no place, or zero if one has been freed or promised since.
 	wantedSince time.Time
 }
 
@@ -113,10 +114,10 @@ func (l *clientListener) awaitPlace() bool {
 		if l.closeLongestIdle() {
 			continue
 		}
-		if wantedFor > idleAfter {
+		if wantedFor > placePatience {
 			return false
 		}
-		time.Sleep(roomCheck)
+		time.Sleep(placeCheck)
 	}
 }
 
@@ -140,10 +141,13 @@ func (l *clientListener) freePlace() {
 	l.wantedSince = time.Time{}
 }
 
-func (l *clientListener) placeWanted() bool {
+// promisePlace reports whether a place is wanted. If so the caller must close its connection, which new clients wait for.
+func (l *clientListener) promisePlace() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.wantedSince.IsZero()
+	wanted := !l.wantedSince.IsZero()
+	l.wantedSince = time.Time{}
+	return wanted
 }
 
 // closeLongestIdle reports whether there was an idle connection to close.
