@@ -37,7 +37,7 @@ func eventsListCommand() *cobra.Command {
 	environmentFlag(cmd, &filter.Environment, "only this environment")
 	typesFlag(cmd, &filter.Types)
 	cmd.Flags().StringArrayVar(&filter.Tags, "tag", nil, "only events with this tag; repeatable")
-	cmd.Flags().StringVar(&filter.EndpointID, "endpoint", "", "only events with a delivery to this endpoint")
+	cmd.Flags().StringVar(&filter.EndpointID, "endpoint", "", "only events with a delivery to this endpoint, or that it missed")
 	momentFlag(cmd, &filter.Since, "since", "from this time")
 	momentFlag(cmd, &filter.Until, "until", "before this time")
 	cmd.Flags().Uint32Var(&limit, "limit", models.DefaultPageSize, "the most events to list; 0 for all")
@@ -71,7 +71,14 @@ func eventsShowCommand() *cobra.Command {
 		for _, delivery := range row.Deliveries {
 			showDelivery(t, delivery)
 		}
-		if len(row.Deliveries) == 0 {
+		for _, endpointID := range row.MissedBy {
+			t.row()
+			t.row(fmt.Sprintf("Missed by %s, which was off.", endpointID))
+		}
+		if row.EndpointDeleted {
+			t.row()
+			t.row("The endpoint that it went to has been deleted.")
+		} else if len(row.Deliveries)+len(row.MissedBy) == 0 {
 			t.row()
 			t.row("No endpoint took it.")
 		}
@@ -94,8 +101,13 @@ func showDelivery(t table, d doorstep.Delivery) {
 		}
 		t.row("", entry.At, entry.Outcome, strings.TrimSpace(strings.Join(details, "  ")))
 	}
-	if d.NextAttemptAt != nil {
-		t.row("", *d.NextAttemptAt, "next attempt")
+	switch {
+	case d.InFlight:
+		t.row("", "now", "in flight")
+	case d.WaitingUntil != nil:
+		t.row("", *d.WaitingUntil, "waiting", *d.WaitingFor+", until then at the earliest")
+	case d.WaitingFor != nil:
+		t.row("", "now", "waiting", *d.WaitingFor)
 	}
 }
 
@@ -114,7 +126,7 @@ func eventsRetryCommand() *cobra.Command {
 	cmd := connected(&cobra.Command{
 		Use:   "retry EVENT_ID...",
 		Short: "Send events again",
-		Long:  "Sends events again, whatever their status. Attempts restart from 0, and the log is kept.",
+		Long:  "Sends events again, whatever their status, to endpoints that are on. Attempts restart from 0, and the log is kept.",
 		Example: `  doorstep events retry --app acme evt_01a2d963a072787bb69e2a2c13ac80a4
   doorstep events retry --app acme --endpoint ep_k3v7q2m5x4t6w2y7b3c5dz evt_01a2d963a072787bb69e2a2c13ac80a4`,
 		Args: cobra.MinimumNArgs(1),
@@ -124,7 +136,7 @@ func eventsRetryCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			if err := s.result(resent, "%s is on its way again.", resent.EventID); err != nil {
+			if err := s.result(resent, "%s is queued again.", resent.EventID); err != nil {
 				return err
 			}
 		}

@@ -14,9 +14,10 @@ import (
 // A deliveryList is a page of one app's events, or of all apps'.
 type deliveryList struct {
 	models.Page[*models.Row]
-	path      string
-	filter    models.RowFilter
-	endpoints []*models.Endpoint
+	path   string
+	filter models.RowFilter
+	// endpoints are the first page of the app's.
+	endpoints models.Page[*models.Endpoint]
 }
 
 func (v *visit) appHome() error { return v.redirect(v.appPath("deliveries")) }
@@ -30,7 +31,7 @@ func (v *visit) deliveries() error {
 		if err != nil {
 			return err
 		}
-		list.endpoints = endpoints.Data
+		list.endpoints = endpoints
 	}
 	if text := v.form.Get("q"); text != "" {
 		return v.search(list.path, text)
@@ -64,6 +65,11 @@ func (v *visit) findRows(list *deliveryList) (err error) {
 		list.Page, err = v.Service.RowsAcrossApps(v, v.caller, list.filter, query.PageRequest)
 	} else {
 		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter, query.PageRequest)
+	}
+	if list.filter.EndpointID != "" {
+		for _, row := range list.Data {
+			onlyTo(list.filter.EndpointID, row)
+		}
 	}
 	return err
 }
@@ -109,7 +115,7 @@ func (l deliveryList) shows(status string) bool {
 
 func (l deliveryList) endpointOptions() []ui.Option {
 	options, listed := []ui.Option{{Label: "Any"}}, l.filter.EndpointID == ""
-	for _, e := range l.endpoints {
+	for _, e := range l.endpoints.Data {
 		options, listed = append(options, ui.Option{Value: e.ID, Label: e.URL}), listed || e.ID == l.filter.EndpointID
 	}
 	if !listed {
@@ -128,7 +134,12 @@ func environmentOptions(both string) []ui.Option {
 
 // resultOf sums up an event's deliveries, with the last answer of the one that decides its status.
 func resultOf(row *models.Row) (summary, answer string) {
-	if len(row.Deliveries) == 0 {
+	switch {
+	case len(row.Deliveries) == 0 && len(row.MissedBy) > 0:
+		return "Missed: the endpoint was off", ""
+	case row.EndpointDeleted:
+		return "Its endpoint has been deleted", ""
+	case len(row.Deliveries) == 0:
 		return "No endpoint took it", ""
 	}
 	var delivered int
@@ -142,12 +153,18 @@ func resultOf(row *models.Row) (summary, answer string) {
 		}
 	}
 	switch {
+	case len(row.MissedBy) > 0:
+		summary = fmt.Sprintf("%d of %d delivered, %d missed", delivered, len(row.Deliveries)+len(row.MissedBy), len(row.MissedBy))
 	case len(row.Deliveries) > 1:
 		summary = fmt.Sprintf("%d of %d delivered", delivered, len(row.Deliveries))
 	case deciding.Status == models.Skipped:
 		return "The endpoint was off", ""
-	case deciding.Attempts == 0:
+	case slices.Contains(models.ThrottleReasons, waitingFor(*deciding)):
+		summary = "Waiting " + waitWords[waitingFor(*deciding)]
+	case deciding.Attempts == 0 && deciding.LastStatusCode == nil && deciding.LastError == nil:
 		return "Not tried yet", ""
+	case deciding.Attempts == 0:
+		return "Queued again", ""
 	default:
 		summary = ui.Plural(deciding.Attempts, "attempt", "attempts")
 	}

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"slices"
 
 	"doorstep/models"
@@ -25,11 +24,12 @@ func (v *visit) endpoints() error {
 type endpointView struct {
 	*models.Endpoint
 	path     string
-	health   models.EndpointHealth
+	health   *models.Series
+	arrears  models.Arrears
 	terms    models.Terms
 	recent   []*models.Row
 	test     *testView
-	recovery *models.Recovery
+	recovery *recoveryView
 	// unmatched are the patterns to warn of.
 	unmatched []string
 }
@@ -64,9 +64,13 @@ func (v *visit) showEndpoint(id string) (err error) {
 		e.recent = append(e.recent, onlyTo(id, row))
 	}
 	if recoveryID := v.form.Get("recovery"); recoveryID != "" {
-		if e.recovery, err = v.Service.Recovery(v, v.caller, v.app.ID, recoveryID); err != nil {
+		if e.recovery, err = v.recoveryProgress(id, recoveryID); err != nil {
 			return err
 		}
+	}
+	// Counted after the progress, so that what is delivered meanwhile does not look left out of the recovery.
+	if e.arrears, err = v.Service.Arrears(v, v.caller, v.app.ID, id, models.Period{}); err != nil {
+		return err
 	}
 	if eventID := v.form.Get("test"); eventID != "" {
 		if e.test, err = v.testResult(id, eventID); err != nil {
@@ -76,9 +80,10 @@ func (v *visit) showEndpoint(id string) (err error) {
 	return v.render(endpointPage(v, e))
 }
 
-// onlyTo narrows an event to its delivery to one endpoint.
+// onlyTo narrows an event to what became of it at one endpoint.
 func onlyTo(endpointID string, row *models.Row) *models.Row {
 	row.Deliveries = slices.DeleteFunc(row.Deliveries, func(d models.Delivery) bool { return d.EndpointID != endpointID })
+	row.MissedBy = slices.DeleteFunc(row.MissedBy, func(id string) bool { return id != endpointID })
 	row.Status = models.RowStatus(row.Deliveries)
 	return row
 }
@@ -101,19 +106,6 @@ func (v *visit) testEndpoint() error {
 		return err
 	}
 	return v.redirect(v.endpointPath() + "?test=" + result.EventID.String())
-}
-
-func (v *visit) recoverEndpoint() error {
-	since, sinceErr := v.form.Moment("since")
-	until, untilErr := v.form.Moment("until")
-	if err := cmp.Or(sinceErr, untilErr); err != nil {
-		return err
-	}
-	recovery, err := v.Service.Recover(v, v.caller, v.app.ID, v.endpointID(), models.Period{Since: since, Until: until})
-	if err != nil {
-		return err
-	}
-	return v.redirect(v.endpointPath() + "?recovery=" + recovery.ID)
 }
 
 func (v *visit) switchEndpoint() error {

@@ -1,10 +1,8 @@
 package dashboard
 
 import (
-	"fmt"
-	"time"
+	"slices"
 
-	"doorstep/dashboard/ui"
 	"doorstep/models"
 )
 
@@ -12,7 +10,7 @@ import (
 type eventView struct {
 	*models.Row
 	path         string
-	destinations map[string]*models.Destination
+	destinations map[string]*models.Endpoint
 	terms        models.Terms
 }
 
@@ -41,77 +39,44 @@ func (v *visit) eventBody() error {
 }
 
 func (v *visit) sendAgain() error {
-	id := v.http.Params("event")
-	return v.done(v.Service.SendAgain(v, v.caller, v.app.ID, id, v.form.Get("endpoint_id")), v.appPath("events", id), resent)
+	id, endpointID := v.http.Params("event"), v.form.Get("endpoint_id")
+	if err := v.turnOnIfAsked(endpointID); err != nil {
+		return err
+	}
+	if err := v.Service.SendAgain(v, v.caller, v.app.ID, id, endpointID); err != nil {
+		return err
+	}
+	row, err := v.Service.Row(v, v.caller, v.app.ID, id)
+	if err != nil {
+		return err
+	}
+	if endpointID != "" {
+		row = onlyTo(endpointID, row)
+	}
+	destinations, err := v.Service.Destinations(v, v.caller, row)
+	return v.done(err, v.appPath("events", id), resendOutcome(row, destinations))
+}
+
+// resendOutcome says what became of an event that has just been sent again.
+func resendOutcome(row *models.Row, destinations map[string]*models.Endpoint) outcome {
+	waitsFor := func(reason models.WaitReason) bool {
+		return slices.ContainsFunc(row.Deliveries, func(d models.Delivery) bool { return waitingFor(d) == reason })
+	}
+	leftOut := len(row.MissedBy) > 0
+	for _, endpoint := range destinations {
+		leftOut = leftOut || endpoint.Status != models.Active
+	}
+	switch {
+	case waitsFor(models.WaitPaused):
+		return resentPaused
+	case leftOut:
+		return resentToSome
+	case slices.ContainsFunc(models.ThrottleReasons, waitsFor):
+		return resentWaiting
+	}
+	return resent
 }
 
 func (v *visit) eraseEvent() error {
 	return v.done(v.Service.EraseEvent(v, v.caller, v.app.ID, v.http.Params("event")), v.appPath("deliveries"), deleted)
-}
-
-// A wait says why a delivery is pending. Its time, if it has one, ends the sentence.
-type wait struct {
-	title, detail string
-	until         *time.Time
-}
-
-func (e eventView) waitOf(d models.Delivery, to *models.Destination) wait {
-	reason, limits := lastWait(d), e.terms.Limits
-	switch {
-	case d.InFlight:
-		return wait{title: "Being sent now", detail: "The endpoint has " + ui.Length(e.terms.Retry.Timeout()) + " to answer."}
-	case e.terms.Paused:
-		return wait{title: "Deliveries are paused", detail: "It will be sent once they are resumed. No attempt is lost."}
-	case to.Status != models.Active:
-		return wait{"The endpoint is off", "This will be skipped unless the endpoint is turned on by", d.NextAttemptAt}
-	case d.NextAttemptAt != nil && d.NextAttemptAt.After(time.Now()):
-		attempts := max(d.Attempts+1, len(e.terms.Retry.DelaysSeconds)+1)
-		return wait{"Waiting to retry", fmt.Sprintf("The last try failed. Attempt %d of %d is due at", d.Attempts+1, attempts), d.NextAttemptAt}
-	case !e.terms.QueuesUp:
-		return wait{title: "Sending is interrupted", detail: "The fault is on the sending side. It will go by itself, and no attempt is lost."}
-	case to.Held:
-		return wait{"Held, because the endpoint seems to be down", "It has failed many times in a row, so one delivery at a time goes as a probe. " +
-			"The first success, a test's too, releases them all. The next probe is due at", to.ProbeAt}
-	case reason == models.WaitPerMinute:
-		detail := "The limit of " + ui.Plural(limits.PerMinute, "attempt", "attempts") + " a minute has been reached. No attempt is lost."
-		if to.BudgetAt != nil {
-			detail += " Sending carries on, oldest first, at"
-		}
-		return wait{"Waiting for the rate limit", detail, to.BudgetAt}
-	case reason == models.WaitMaxInFlight:
-		return wait{title: "Waiting for a free slot", detail: "At most " + ui.Plural(limits.MaxInFlight, "request is", "requests are") +
-			" sent at once. It goes when those ahead of it have been answered, and no attempt is lost."}
-	}
-	return wait{title: "Queued", detail: "It is due, and goes as soon as its turn comes."}
-}
-
-func lastWait(d models.Delivery) models.WaitReason {
-	if n := len(d.Log); n > 0 && d.Log[n-1].Reason != nil {
-		return *d.Log[n-1].Reason
-	}
-	return ""
-}
-
-var waitWords = map[models.WaitReason]string{
-	models.WaitPerMinute:    "for the rate limit",
-	models.WaitMaxInFlight:  "for a free slot",
-	models.WaitEndpointDown: "for the endpoint to come back",
-}
-
-// describe words an entry of a log.
-func describe(log []models.LogEntry, i int) (ui.Tone, string) {
-	switch entry := log[i]; {
-	case entry.Reason != nil && i == len(log)-1:
-		return ui.Plain, "Waiting " + waitWords[*entry.Reason]
-	case entry.Reason != nil:
-		return ui.Plain, "Waited " + ui.Length(log[i+1].At.Sub(entry.At)) + " " + waitWords[*entry.Reason]
-	case entry.Outcome == string(models.Skipped):
-		return ui.Plain, "Skipped, because the endpoint was off"
-	case entry.Attempt == nil:
-		return ui.Warn, "Not sent"
-	case entry.Outcome == string(models.Delivered):
-		return ui.Good, fmt.Sprintf("Attempt %d was delivered", *entry.Attempt)
-	default:
-		return ui.Bad, fmt.Sprintf("Attempt %d failed", *entry.Attempt)
-	}
 }

@@ -5,32 +5,38 @@ package dashboard
 type outcome string
 
 const (
-	saved     outcome = "saved"
-	unchanged outcome = "unchanged"
-	created   outcome = "created"
-	deleted   outcome = "deleted"
-	revoked   outcome = "revoked"
-	resent    outcome = "resent"
-	paused    outcome = "paused"
-	resumed   outcome = "resumed"
-	turnedOn  outcome = "on"
-	turnedOff outcome = "off"
+	saved         outcome = "saved"
+	unchanged     outcome = "unchanged"
+	created       outcome = "created"
+	deleted       outcome = "deleted"
+	revoked       outcome = "revoked"
+	resent        outcome = "resent"
+	resentWaiting outcome = "resent-waiting"
+	resentPaused  outcome = "resent-paused"
+	resentToSome  outcome = "resent-to-some"
+	paused        outcome = "paused"
+	resumed       outcome = "resumed"
+	turnedOn      outcome = "on"
+	turnedOff     outcome = "off"
 
 	linksRevoked        outcome = "links-revoked"
 	linksAndKeysRevoked outcome = "links-and-keys-revoked"
 )
 
 var outcomeWords = map[outcome]string{
-	saved:     "Saved.",
-	unchanged: "Nothing was edited, so nothing has changed.",
-	created:   "Created.",
-	deleted:   "Deleted.",
-	revoked:   "Revoked.",
-	resent:    "The event is on its way again.",
-	paused:    "Deliveries are paused.",
-	resumed:   "Deliveries have resumed.",
-	turnedOn:  "The endpoint is on. Use Recover to send what it missed.",
-	turnedOff: "The endpoint is off.",
+	saved:         "Saved.",
+	unchanged:     "Nothing was edited, so nothing has changed.",
+	created:       "Created.",
+	deleted:       "Deleted.",
+	revoked:       "Revoked.",
+	resent:        "The event is on its way again.",
+	resentWaiting: "The event is queued again, and has to wait.",
+	resentPaused:  "The event is queued again, but nothing is sent while deliveries are paused.",
+	resentToSome:  "The event is queued again, but not for the endpoints that are off or that missed it.",
+	paused:        "Deliveries are paused.",
+	resumed:       "Deliveries have resumed.",
+	turnedOn:      "The endpoint is on. That sends nothing old by itself.",
+	turnedOff:     "The endpoint is off.",
 
 	linksRevoked:        "The links are revoked. No feed key was.",
 	linksAndKeysRevoked: "The links are revoked, and so are the feed keys that were made through them.",

@@ -28,7 +28,7 @@ type atRecovery struct {
 	ID string `path:"id"`
 }
 
-// Resent names an event that is on its way again.
+// Resent names an event that is queued again.
 type Resent struct {
 	EventID string `json:"event_id"`
 }
@@ -62,7 +62,7 @@ func (a *api) deliveryRoutes() {
 		})
 
 	add(a, route{id: "recover", at: "POST" + app + "/webhook-endpoints/{eid}/recover", action: ops.Resend, status: http.StatusAccepted, errors: conflict,
-		tag: tag, summary: "Send an endpoint all that it missed in a period"},
+		tag: tag, summary: "Send an endpoint all that is waiting, failed or missed"},
 		func(c call, p *AtEndpoint, body models.Period) (*models.Recovery, error) {
 			return a.ops.Recover(c, c.caller, p.App, p.Endpoint, body)
 		})

@@ -36,10 +36,12 @@ var operationNotes = map[string]string{
 	"eraseEvent":     "Its idempotency key is freed with it.",
 	"listDeliveries": "A row for each event. To read a delivery's log, read its event.",
 	"sendAgain": "It works in any status: attempts restart from 0 and the log is kept. Without `endpoint_id`, every delivery of the event " +
-		"goes again; if it had none, it goes to the active endpoints whose filter takes it now.",
-	"testApp":        "As for a test of one endpoint. A receiver's failure is a 200 whose `ok` is false.",
-	"testEndpoint":   "Sends a signed `webhook.test` event now, whatever the endpoint's filter or status. A receiver's failure is a 200 whose `ok` is false, and is retried. An app gets 20 tests a minute.",
-	"recover":        "Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. It repeats nothing that is delivered or pending.",
+		"goes again, but for those whose endpoint is off; if it had none, it goes to the active endpoints whose filter takes it now. " +
+		"If the endpoint named is off, or all are, nothing changes and the answer is 409.",
+	"testApp":      "As for a test of one endpoint. A receiver's failure is a 200 whose `ok` is false.",
+	"testEndpoint": "Sends a signed `webhook.test` event now, whatever the endpoint's filter or status. A receiver's failure is a 200 whose `ok` is false, and is retried. An app gets 20 tests a minute.",
+	"recover": "Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. " +
+		"Its pending deliveries become due now, with their schedule started afresh and any `Retry-After` kept. It repeats nothing that is delivered.",
 	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
 	"rotateSecret":   "During the overlap, each request is signed with both the new secret and the one before it.",
 	"updateOrg":      "A field that is left out stays as it is.",
@@ -55,7 +57,7 @@ var parameterNotes = map[string]string{
 	"id":          "The id that it was given on creation.",
 	"type":        "The event type.",
 	"environment": "Only this environment.",
-	"endpoint_id": "Events with a delivery to this endpoint.",
+	"endpoint_id": "Events with a delivery to this endpoint, or that it missed.",
 }
 
 var schemaNotes = map[string]string{
@@ -92,7 +94,7 @@ var schemaNotes = map[string]string{
 	"Period":         "The time that a recovery covers, by when its events were created.",
 	"Problem":        "An error, as RFC 9457 lays it out.",
 	"Recovery":       "The sending of all that an endpoint missed in a period.",
-	"Resent":         "An event that is on its way again.",
+	"Resent":         "An event that is queued again.",
 	"RetrySchedule":  "The waits between attempts, and the timeout of each.",
 	"Role":           "What a key may do.",
 	"Rotation":       "The replacement of an endpoint's secret.",
@@ -123,7 +125,8 @@ var fieldExamples = map[string]any{ //nolint:gosec // None is a real credential.
 	"Accepted.id": exampleEventID, "Event.id": exampleEventID, "event_id": exampleEventID,
 	"Endpoint.id": exampleEndpointID, "endpoint_id": exampleEndpointID, "eid": exampleEndpointID,
 	"Key.id": "key_m5x4t6w2y7b3c5dzk3v7q2", "Key.name": "billing service", "Key.key": "dsk_…",
-	"Recovery.id": "rec_t6w2y7b3c5dzk3v7q2m5x4", "EventRow.body": exampleBody,
+	"EventRow.missed_by": []string{exampleEndpointID},
+	"Recovery.id":        "rec_t6w2y7b3c5dzk3v7q2m5x4", "EventRow.body": exampleBody,
 	"Endpoint.headers": map[string]string{"Authorization": "********"}, "headers": map[string]string{"Authorization": "Bearer …"},
 	"app_id": "acme", "type": "invoice.paid", "tags": []string{"invoice:4711"}, "admin_emails": []string{"ops@example.com"},
 	"url": "https://example.com/webhooks", "secret": "whsec_…", "description": "Billing",
@@ -146,7 +149,7 @@ var refusals = []struct {
 	{http.StatusConflict, "idempotency_conflict", "this idempotency_key was used for an event with another type or data", "publish publishBatch"},
 	{http.StatusConflict, "environment_mismatch", "the endpoint is not in the event's environment", "sendAgain"},
 	{http.StatusConflict, "no_webhook", "there is no endpoint to send it to", "sendAgain testApp"},
-	{http.StatusConflict, "endpoint_disabled", "the endpoint is off; set its status to active first", "recover"},
+	{http.StatusConflict, "endpoint_disabled", "the endpoint is off; set its status to active first", "recover sendAgain"},
 	{http.StatusConflict, "paused", "deliveries to this organisation are paused, and so are tests", "testApp testEndpoint"},
 	{http.StatusConflict, "not_sent", "the endpoint was deleted or its organisation paused during the test", "testApp testEndpoint"},
 	{http.StatusRequestEntityTooLarge, "too_large", "the request is too large: the limit for data is 1 MiB (1048576 bytes)", ""},

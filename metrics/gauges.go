@@ -16,21 +16,18 @@ import (
 const readTimeout = 4 * time.Second
 
 var (
-	inFlight            = describe("attempts_in_flight", "Attempts that this process holds.", "path")
-	lanesOpen           = describe("lanes_open", "Organisations whose queues this process is working through.")
-	redisUp             = describe("redis_up", "Whether Redis took this process's last write.")
-	recording           = describe("recording_up", "Whether Postgres takes this process's results. While it does not, no attempt starts.")
-	poolConnections     = describe("pool_connections", "Open connections.", "pool", "state")
-	poolSize            = describe("pool_max_connections", "The size of each pool of connections.", "pool")
-	poolWait            = describe("pool_wait_seconds_total", "Time spent waiting for a free connection.", "pool")
-	postgresUp          = describe("postgres_up", "Whether Postgres answered this scrape.")
-	backlog             = describe("backlog_deliveries", "Pending deliveries, in the whole installation. Large numbers are estimates.")
-	heartbeatAge        = describe("worker_heartbeat_age_seconds", "Time since any worker ran a periodic task.")
-	waitingEndpoints    = describe("waiting_endpoints", "Endpoints with due deliveries, in the whole installation.", "waiting_for")
-	oldestDue           = describe("oldest_due_seconds", "The longest that a due delivery has waited, in the whole installation.", "waiting_for")
-	everythingWaitedFor = []string{
-		store.WaitsForDoorstep, store.WaitsForResume, string(models.WaitPerMinute), string(models.WaitMaxInFlight), string(models.WaitEndpointDown),
-	}
+	inFlight         = describe("attempts_in_flight", "Attempts that this process holds.", "path")
+	lanesOpen        = describe("lanes_open", "Organisations whose queues this process is working through.")
+	redisUp          = describe("redis_up", "Whether Redis took this process's last write.")
+	recording        = describe("recording_up", "Whether Postgres takes this process's results. While it does not, no attempt starts.")
+	poolConnections  = describe("pool_connections", "Open connections.", "pool", "state")
+	poolSize         = describe("pool_max_connections", "The size of each pool of connections.", "pool")
+	poolWait         = describe("pool_wait_seconds_total", "Time spent waiting for a free connection.", "pool")
+	postgresUp       = describe("postgres_up", "Whether Postgres answered this scrape.")
+	backlog          = describe("backlog_deliveries", "Pending deliveries, in the whole installation. Large numbers are estimates.")
+	heartbeatAge     = describe("worker_heartbeat_age_seconds", "Time since any worker ran a periodic task.")
+	waitingEndpoints = describe("waiting_endpoints", "Endpoints with due deliveries, in the whole installation.", "waiting_for")
+	oldestDue        = describe("oldest_due_seconds", "The longest that a due delivery has waited, in the whole installation.", "waiting_for")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -98,7 +95,8 @@ func (i installation) Collect(out chan<- prometheus.Metric) {
 	for _, wait := range vitals.Waits {
 		waits[wait.Cause] = wait
 	}
-	for _, cause := range everythingWaitedFor {
+	for _, reason := range append([]models.WaitReason{store.WaitsForDoorstep}, models.ThrottleReasons...) {
+		cause := string(reason)
 		out <- gauge(waitingEndpoints, waits[cause].Endpoints, cause)
 		out <- gauge(oldestDue, waits[cause].Longest, cause)
 	}

@@ -19,7 +19,7 @@ func ReadQuery(query url.Values, target any) error {
 
 // A RowFilter narrows the list of an app's events. Its empty fields take everything, and its lists any of their values.
 type RowFilter struct {
-	Statuses    []Status    `query:"status,explode" maxItems:"20" enum:"pending,failed,delivered,skipped" doc:"Events with such a delivery; skipped also takes events with none. Repeat it to take any of several."`
+	Statuses    []Status    `query:"status,explode" maxItems:"20" enum:"pending,failed,delivered,skipped" doc:"Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several."`
 	Environment Environment `query:"environment" enum:"live,test"`
 	Types       []string    `query:"type,explode" maxItems:"20" doc:"An exact type, or a prefix such as invoice.*. Repeat it to take any of several."`
 	EndpointID  string      `query:"endpoint_id"`

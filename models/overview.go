@@ -31,9 +31,6 @@ type FailingEndpoint struct {
 	Held                    bool
 }
 
-// WaitPaused stands beside the reasons of the log for an organisation that is paused.
-const WaitPaused WaitReason = "paused"
-
 // A ThrottledOrg is paused, or has deliveries that wait for a ceiling.
 type ThrottledOrg struct {
 	ID, Name string
@@ -41,22 +38,8 @@ type ThrottledOrg struct {
 	Since    *time.Time
 }
 
-// A Destination is an endpoint with what decides when its deliveries go.
-type Destination struct {
-	Endpoint `bun:",extend"`
-
-	// BudgetAt is when its organisation has budget again, if it has none now.
-	BudgetAt *time.Time `bun:",scanonly"`
-}
-
 // Terms are what holds for all of an app's deliveries.
 type Terms struct {
 	Policy
 	Paused, QueuesUp bool
-}
-
-// EndpointHealth is an endpoint's attempts over time, and how many deliveries it has pending, up to CountCap+1.
-type EndpointHealth struct {
-	*Series
-	Pending int64
 }

@@ -23,15 +23,17 @@ var Statuses = []Status{Pending, Failed, Delivered, Skipped}
 
 // A Row is an event with its deliveries.
 type Row struct {
-	EventID     EventID     `json:"event_id"`
-	AppID       string      `json:"app_id"`
-	Type        string      `json:"type" example:"invoice.paid"`
-	Environment Environment `json:"environment" enum:"live,test"`
-	Tags        []string    `json:"tags" nullable:"false"`
-	CreatedAt   time.Time   `json:"created_at"`
-	Status      Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
-	Body        string      `json:"body" doc:"The exact bytes that are sent."`
-	Deliveries  []Delivery  `json:"deliveries" nullable:"false"`
+	EventID         EventID     `json:"event_id"`
+	AppID           string      `json:"app_id"`
+	Type            string      `json:"type" example:"invoice.paid"`
+	Environment     Environment `json:"environment" enum:"live,test"`
+	Tags            []string    `json:"tags" nullable:"false"`
+	CreatedAt       time.Time   `json:"created_at"`
+	Status          Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
+	Body            string      `json:"body" doc:"The exact bytes that are sent."`
+	Deliveries      []Delivery  `json:"deliveries" nullable:"false"`
+	MissedBy        []string    `json:"missed_by" nullable:"false" doc:"The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it."`
+	EndpointDeleted bool        `json:"endpoint_deleted" doc:"It has no deliveries because the endpoints that it went to have been deleted."`
 }
 
 // RowStatus returns the status of an event with these deliveries.
@@ -46,14 +48,16 @@ func RowStatus(deliveries []Delivery) Status {
 
 // A Delivery is one event on its way to one endpoint.
 type Delivery struct {
-	EndpointID     string     `json:"endpoint_id"`
-	Status         Status     `json:"status" enum:"pending,delivered,failed,skipped"`
-	Attempts       int        `json:"attempts" doc:"Since it was last sent again."`
-	LastStatusCode *int       `json:"last_status_code"`
-	LastError      *string    `json:"last_error"`
-	NextAttemptAt  *time.Time `json:"next_attempt_at" doc:"When a pending delivery is due. A time in the past means that it is in flight or waiting for a ceiling."`
-	InFlight       bool       `json:"in_flight"`
-	Log            []LogEntry `json:"log,omitzero" nullable:"false" doc:"Oldest first. Given when one event is read."`
+	EndpointID     string      `json:"endpoint_id"`
+	Status         Status      `json:"status" enum:"pending,delivered,failed,skipped"`
+	Attempts       int         `json:"attempts" doc:"Since it was last sent again."`
+	LastStatusCode *int        `json:"last_status_code"`
+	LastError      *string     `json:"last_error"`
+	NextAttemptAt  *time.Time  `json:"next_attempt_at" doc:"When a pending delivery is due. It goes no earlier, and later if waiting_for says so."`
+	InFlight       bool        `json:"in_flight"`
+	WaitingFor     *WaitReason `json:"waiting_for" doc:"Why a pending delivery is not in flight now: a reason of the log, or retry (it is not due yet), turn (nothing holds it up) or endpoint_off (it will be skipped)."`
+	WaitingUntil   *time.Time  `json:"waiting_until" doc:"The earliest that this wait can end, if that is known. For endpoint_down it is the next probe."`
+	Log            []LogEntry  `json:"log,omitzero" nullable:"false" doc:"Oldest first. Given when one event is read."`
 }
 
 // Throttled is the outcome of a log entry for a wait.
@@ -69,7 +73,7 @@ type LogEntry struct {
 	Error      *string     `json:"error"`
 	DurationMS *int        `json:"duration_ms"`
 	Response   *string     `json:"response" doc:"The first 1 KiB of a failure's response."`
-	Reason     *WaitReason `json:"reason" doc:"For a wait: per_minute, max_in_flight or endpoint_down."`
+	Reason     *WaitReason `json:"reason" doc:"For a wait: paused, endpoint_down, per_minute or max_in_flight."`
 }
 
 // A FeedPage is part of the Events API.

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"doorstep/models"
@@ -35,14 +36,13 @@ func (s *Service) Attempts(ctx context.Context, c Caller, span models.Span) (*mo
 }
 
 // EndpointHealth returns an endpoint with its attempts over a span.
-func (s *Service) EndpointHealth(ctx context.Context, c Caller, appID, id string, span models.Span) (endpoint *models.Endpoint, health models.EndpointHealth, err error) {
-	if endpoint, err = s.Endpoint(ctx, c, appID, id); err != nil {
-		return nil, health, err
+func (s *Service) EndpointHealth(ctx context.Context, c Caller, appID, id string, span models.Span) (*models.Endpoint, *models.Series, error) {
+	endpoint, err := s.Endpoint(ctx, c, appID, id)
+	if err != nil {
+		return nil, nil, err
 	}
-	if health.Series, err = s.store.Series(ctx, endpoint, span, time.Now()); err == nil {
-		health.Pending, err = s.store.Pending(ctx, endpoint)
-	}
-	return endpoint, health, err
+	series, err := s.store.Series(ctx, endpoint, span, time.Now())
+	return endpoint, series, err
 }
 
 // Outcomes returns the attempts over a span of some of an app's endpoints, by id.
@@ -64,17 +64,17 @@ func (s *Service) Terms(ctx context.Context, c Caller, appID string) (models.Ter
 	return models.Terms{Policy: org.Policy, Paused: org.Paused, QueuesUp: s.engine.Redis.Up()}, err
 }
 
-// Destinations returns the endpoints of an event's deliveries, by id.
-func (s *Service) Destinations(ctx context.Context, c Caller, row *models.Row) (map[string]*models.Destination, error) {
+// Destinations returns the endpoints that have a delivery of an event or that missed it, by id.
+func (s *Service) Destinations(ctx context.Context, c Caller, row *models.Row) (map[string]*models.Endpoint, error) {
 	scope, err := s.scope(ctx, c, ReadApp, row.AppID, "")
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]string, len(row.Deliveries))
-	for i, delivery := range row.Deliveries {
-		ids[i] = delivery.EndpointID
+	ids := slices.Clone(row.MissedBy)
+	for _, delivery := range row.Deliveries {
+		ids = append(ids, delivery.EndpointID)
 	}
-	return s.store.Destinations(ctx, scope, ids)
+	return s.store.EndpointsByID(ctx, scope, ids)
 }
 
 // RowsAcrossApps lists all apps' events, newest first and without their bodies.

@@ -70,7 +70,7 @@ func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.En
 	return s.engine.Test(app, endpoint)
 }
 
-// Recover starts sending an endpoint all that it missed in a period.
+// Recover starts sending an endpoint all that it has not had of a period's events.
 func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID string, period models.Period) (*models.Recovery, error) {
 	scope, endpoint, err := s.endpoint(ctx, c, Resend, appID, endpointID)
 	if err != nil {
@@ -81,7 +81,7 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 		return nil, err
 	}
 	if endpoint.Status != models.Active {
-		return nil, models.Conflict("endpoint_disabled", "the endpoint is off; set its status to active first")
+		return nil, models.ErrEndpointOff
 	}
 	id, err := s.store.CreateRecovery(ctx, endpoint, since, until)
 	if err != nil {
@@ -93,6 +93,19 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 	}
 	s.engine.Wake(endpoint.OrgPK)
 	return s.store.Recovery(ctx, scope, id)
+}
+
+// Arrears counts what a recovery of a period would send an endpoint.
+func (s *Service) Arrears(ctx context.Context, c Caller, appID, endpointID string, period models.Period) (models.Arrears, error) {
+	_, endpoint, err := s.endpoint(ctx, c, ReadApp, appID, endpointID)
+	if err != nil {
+		return models.Arrears{}, err
+	}
+	since, until, err := period.Bounds(time.Now())
+	if err != nil {
+		return models.Arrears{}, err
+	}
+	return s.store.Arrears(ctx, endpoint, since, until)
 }
 
 // Recovery returns a recovery with its progress.

@@ -51,19 +51,9 @@ func TestRecoverKeepsToItsPeriodAndEndpoint(t *testing.T) {
 	assert.ElementsMatch(t, []string{first[1], last[0]}, receiver.EventIDs()[4:])
 	assert.Equal(t, 5, others.Count())
 
-	for _, bad := range []h.JSON{{}, {"since": "yesterday"}, {"since": until, "until": since}} {
+	for _, bad := range []h.JSON{{"since": "yesterday"}, {"since": until, "until": since}} {
 		assert.Contains(t, app.Post(endpoint.Path()+"/recover", bad).Problem(http.StatusUnprocessableEntity).Detail, "since")
 	}
-}
-
-func TestRecoverLeavesPendingDeliveriesAlone(t *testing.T) {
-	t.Parallel()
-	app, receiver := h.Shared(t).NewApp(h.Retries(3600)), h.NewReceiver(t, h.Status(500))
-	endpoint := app.AddEndpoint(receiver.URL)
-	id := app.Publish("invoice.paid", `1`)
-	before := app.WaitLog(id, 1)
-	assert.Zero(t, app.WaitRecovery(app.StartRecovery(endpoint)).Queued)
-	assert.Equal(t, before, app.Row(id).To(endpoint))
 }
 
 func TestRecoveryOutlivesItsProcessAndKeepsToTheCeilings(t *testing.T) {

@@ -67,15 +67,11 @@ func TestSendAgainChoosesItsEndpoints(t *testing.T) {
 	assert.Equal(t, "no_webhook", app.SendAgain(id).Problem(http.StatusConflict).Code)
 	assert.Equal(t, "environment_mismatch", app.SendAgain(id, test).Problem(http.StatusConflict).Code)
 
-	first := app.AddEndpoint(receiver.URL + "/first")
+	app.AddEndpoint(receiver.URL + "/first")
 	assert.Equal(t, []string{"/first"}, sentTo(), "with no delivery, those that take it now")
 	app.AddEndpoint(receiver.URL + "/later")
 	assert.Equal(t, []string{"/orders"}, sentTo(orders), "the one named, whatever its filter")
 	assert.ElementsMatch(t, []string{"/first", "/orders"}, sentTo(), "every delivery that it has")
-
-	app.UpdateEndpoint(first, turnOff)
-	assert.Empty(t, sentTo(first))
-	assert.Equal(t, "skipped", app.Row(id).To(first).Status)
 }
 
 func TestSendAgainKeepsToTheCeilings(t *testing.T) {

@@ -36,13 +36,15 @@ func (s *Store) Overview(ctx context.Context, most int) (*models.Overview, error
 				UNION ALL
 				(SELECT o.id, o.name, t.reason, t.since FROM (
 					SELECT org_pk, max(reason) AS reason, min(due_at) AS since FROM (
-						SELECT e.org_pk, doorstep.wait_reason(e, b.due_at) AS reason, b.due_at
+						SELECT e.org_pk, wait.reason, b.due_at
 						FROM doorstep.watchlist w, LATERAL (SELECT * FROM doorstep.endpoints WHERE pk = w.endpoint_pk AND deleted_at IS NULL OFFSET 0) e,
 							LATERAL (SELECT due_at FROM doorstep.backlog WHERE endpoint_pk = e.pk AND due_at <= now()
-								AND (lease_until IS NULL OR lease_until <= now()) ORDER BY due_at LIMIT 1) b
-						WHERE w.trouble = 'throttled' AND doorstep.wait_reason(e, b.due_at) <> ?2 LIMIT 200) waiting
+								AND (lease_until IS NULL OR lease_until <= now()) ORDER BY due_at LIMIT 1) b,
+							doorstep.present_wait(e, b.due_at, false) wait
+						WHERE w.trouble = 'throttled'
+						  AND wait.reason IN (SELECT reason FROM unnest(doorstep.waits(e)) WHERE is_ceiling) LIMIT 200) waiting
 					GROUP BY org_pk) t, LATERAL (SELECT id, name FROM doorstep.orgs WHERE pk = t.org_pk AND NOT paused OFFSET 0) o)
-				ORDER BY since NULLS LAST, id LIMIT ?0`, most, models.WaitPaused, models.WaitEndpointDown).Scan(ctx, &o.Throttled),
+				ORDER BY since NULLS LAST, id LIMIT ?0`, most, models.WaitPaused).Scan(ctx, &o.Throttled),
 			tx.NewSelect().Model(&o.Notifications).Where("(SELECT deleted_at IS NULL FROM doorstep.orgs WHERE pk = n.org_pk)").
 				OrderExpr("n.pk DESC").Limit(int64(most)).Scan(ctx),
 		)
@@ -53,21 +55,13 @@ func (s *Store) Overview(ctx context.Context, most int) (*models.Overview, error
 	return o, err
 }
 
-// Pending counts an endpoint's pending deliveries, up to CountCap+1.
-func (s *Store) Pending(ctx context.Context, endpoint *models.Endpoint) (count int64, err error) {
-	err = s.db.NewRaw("SELECT count(*) FROM (SELECT FROM doorstep.backlog WHERE endpoint_pk = ? ORDER BY event_id LIMIT ?) b",
-		endpoint.PK, models.CountCap+1).Scan(ctx, &count)
-	return count, err
-}
-
-// Destinations returns those of the endpoints that are in the scope, by id.
-func (s *Store) Destinations(ctx context.Context, scope Scope, ids []string) (map[string]*models.Destination, error) {
-	var found []*models.Destination
-	err := scope.endpoints(s.db.NewSelect().Model(&found)).Where("e.id = ANY (?)", array(ids)).
-		ColumnExpr("?TableColumns, CASE WHEN no_budget_until > now() AND isfinite(no_budget_until) THEN no_budget_until END AS budget_at").Scan(ctx)
-	byID := map[string]*models.Destination{}
-	for _, destination := range found {
-		byID[destination.ID] = destination
+// EndpointsByID returns those of the endpoints that are in the scope.
+func (s *Store) EndpointsByID(ctx context.Context, scope Scope, ids []string) (map[string]*models.Endpoint, error) {
+	var found []*models.Endpoint
+	err := scope.endpoints(s.db.NewSelect().Model(&found)).Where("e.id = ANY (?)", array(ids)).Scan(ctx)
+	byID := map[string]*models.Endpoint{}
+	for _, endpoint := range found {
+		byID[endpoint.ID] = endpoint
 	}
 	return byID, err
 }

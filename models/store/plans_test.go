@@ -111,6 +111,10 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				_, err := s.FeedEnds(ctx, []int64{app.PK})
 				return err
 			})
+			readsAtMost(3*models.CountCap, "the arrears", func() error {
+				_, err := s.Arrears(ctx, &models.Endpoint{PK: app.PK, AppPK: app.PK}, time.UnixMilli(1), time.Now())
+				return err
+			})
 			readsAtMost(12*piece, "a piece of a recovery", func() error {
 				recovery, err := s.CreateRecovery(ctx, &models.Endpoint{PK: app.PK}, time.UnixMilli(1), time.Now())
 				require.NoError(t, err)
@@ -118,5 +122,34 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				return err
 			})
 		}
+	}
+}
+
+// The first endpoint missed only the oldest and the newest event. The others came while a second
+// endpoint was off, or are of a type that the first does not take.
+func TestWhatAnEndpointMissedIsFoundAmongWhatItDidNot(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	_, err := s.pools.General.Exec(ctx, skewedStore+`;
+		TRUNCATE doorstep.backlog, doorstep.results;
+		UPDATE doorstep.endpoints SET event_types = '{invoice.*}';
+		UPDATE doorstep.events SET
+			off_endpoints = CASE WHEN seq % 2 = 0 OR seq = 1 THEN '{1,3}' ELSE '{3}' END::bigint[],
+			type = CASE WHEN seq % 2 = 0 AND seq < 45000 THEN 'order.sent' ELSE type END
+		WHERE app_pk = 1`)
+	require.NoError(t, err)
+	app, err := s.App(ctx, "quiet")
+	require.NoError(t, err)
+	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
+		_, err := s.pools.General.Exec(ctx, statistics)
+		require.NoError(t, err)
+		before := rowsRead(t, s)
+		arrears, err := s.Arrears(ctx, &models.Endpoint{PK: 1, AppPK: 1}, time.UnixMilli(1), time.Now())
+		require.NoError(t, err)
+		assert.EqualValues(t, 2, arrears.Missed)
+		assert.EqualValues(t, 1700000000000, arrears.Oldest.UnixMilli())
+		page, err := s.Rows(ctx, Scope{App: app}, filterOf(t, "endpoint_id=ep_quiet&status=skipped"), models.PageRequest{})
+		require.NoError(t, err)
+		assert.Len(t, page.Data, 2)
+		assert.Less(t, rowsRead(t, s)-before, piece, statistics)
 	}
 }

@@ -53,7 +53,7 @@ func purgeEndpoint(ctx context.Context, tx bun.Tx) (bool, error) {
 		statements = []string{
 			"SELECT FROM doorstep.events WHERE id = ANY (?1::uuid[]) ORDER BY id FOR NO KEY UPDATE",
 			"DELETE FROM doorstep.backlog" + theirs, "DELETE FROM doorstep.results" + theirs, "DELETE FROM doorstep.log" + theirs,
-			`UPDATE doorstep.events v SET unrouted = true WHERE id = ANY (?1::uuid[])
+			`UPDATE doorstep.events v SET unrouted = true, endpoint_deleted = true WHERE id = ANY (?1::uuid[])
 			AND (SELECT deleted_at IS NULL FROM doorstep.apps WHERE pk = v.app_pk) AND NOT ` + hasDelivery("v.id", "true"),
 		}
 	}

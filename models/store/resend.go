@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/uptrace/bun"
 
@@ -9,7 +10,8 @@ import (
 )
 
 // Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
-// if that is not nil, else all. An attempt that is running keeps its lease, so the new one follows it.
+// if that is not nil, else all whose endpoints are on.
+// An attempt that is running keeps its lease, so the new one follows it.
 func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endpoint *models.Endpoint) (due []LeaseRequest, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
 		event, err := lockEvent(ctx, tx, scope, id, "NO KEY UPDATE")
@@ -34,7 +36,7 @@ func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endp
 		// With the backlog's rows locked, no attempt can write a result after this.
 		_, err = exec(ctx, tx, args,
 			"DELETE FROM doorstep.results WHERE event_id = ?0 AND endpoint_pk = ANY (?1)",
-			"UPDATE doorstep.events SET unrouted = false WHERE id = ?0 AND unrouted")
+			"SELECT doorstep.mark_routed(ARRAY[?0]::uuid[], ?1)")
 		return err
 	})
 	return due, err
@@ -45,20 +47,40 @@ func resendTargets(ctx context.Context, tx bun.Tx, app *models.App, event stored
 		if named.Environment != event.Environment {
 			return nil, models.Conflict("environment_mismatch", "the event is in the %s environment and the endpoint in %s", event.Environment, named.Environment)
 		}
+		if named.Status != models.Active {
+			return nil, models.ErrEndpointOff
+		}
 		return []int64{named.PK}, nil
+	}
+	var candidates []struct {
+		PK     int64
+		Status models.EndpointStatus
 	}
 	err = tx.NewRaw(`
 		WITH own AS (
-			SELECT e.pk FROM doorstep.deliveries d JOIN doorstep.endpoints e ON e.pk = d.endpoint_pk
-			WHERE d.event_id = ? AND e.deleted_at IS NULL)
-		SELECT pk FROM own
+			SELECT e.pk, e.status FROM doorstep.deliveries d JOIN doorstep.endpoints e ON e.pk = d.endpoint_pk
+			WHERE d.event_id = ?0 AND e.deleted_at IS NULL)
+		SELECT pk, status FROM own
 		UNION
-		SELECT pk FROM doorstep.endpoints
-		WHERE NOT EXISTS (SELECT FROM own) AND app_pk = ? AND environment = ? AND deleted_at IS NULL
-		  AND status = 'active' AND doorstep.filter_takes(event_types, ?)
-		ORDER BY pk`, event.ID, app.PK, event.Environment, event.Type).Scan(ctx, &targets)
-	if err == nil && len(targets) == 0 {
-		err = models.Conflict("no_webhook", "the event has no delivery, and no active endpoint in the %s environment takes %s", event.Environment, event.Type)
+		SELECT pk, status FROM doorstep.endpoints
+		WHERE NOT EXISTS (SELECT FROM own) AND app_pk = ?1 AND environment = ?2 AND deleted_at IS NULL
+		  AND doorstep.filter_takes(event_types, ?3)
+		  AND (status = 'active' OR pk IN (SELECT unnest(off_endpoints) FROM doorstep.events WHERE id = ?0))
+		ORDER BY pk`, event.ID, app.PK, event.Environment, event.Type).Scan(ctx, &candidates)
+	if err != nil {
+		return nil, fmt.Errorf("find the endpoints to send to: %w", err)
 	}
-	return targets, err
+	for _, candidate := range candidates {
+		if candidate.Status == models.Active {
+			targets = append(targets, candidate.PK)
+		}
+	}
+	switch {
+	case len(candidates) == 0:
+		return nil, models.Conflict("no_webhook",
+			"the event has no delivery, and no active endpoint in the %s environment takes %s", event.Environment, event.Type)
+	case len(targets) == 0:
+		return nil, models.ErrEndpointOff
+	}
+	return targets, nil
 }

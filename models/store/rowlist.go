@@ -104,6 +104,8 @@ func (r *rowSearch) query() *bun.SelectQuery {
 		return r.byEvent(r.withDelivery(r.db.NewSelect(), "v.id"))
 	case slices.Contains(r.filter.Statuses, models.Skipped) && r.endpoint == nil:
 		return r.byDelivery().UnionAll(r.byEvent(r.db.NewSelect().Where("v.unrouted"))).UnionAll(r.orphaned())
+	case r.takesMissed():
+		return r.byDelivery().UnionAll(r.missed())
 	case len(r.filter.Statuses) > 0 || r.endpoint != nil:
 		return r.byDelivery()
 	}
@@ -160,6 +162,19 @@ func (r *rowSearch) statuses() []models.Status {
 	})
 }
 
+// takesMissed reports whether the filter takes the events that its endpoint missed.
+func (r *rowSearch) takesMissed() bool {
+	return r.endpoint != nil && slices.Contains(r.statuses(), models.Skipped)
+}
+
+// missed reads a range of each kind of event that the endpoint missed.
+func (r *rowSearch) missed() *bun.SelectQuery {
+	kinds := r.db.NewSelect().ColumnExpr("*").TableExpr("doorstep.missed_kinds(?) v", r.endpoint.PK)
+	events := r.db.NewSelect().TableExpr("doorstep.events v").Where("v.app_pk = ?", unseen(r.scope.App.PK)).Where(missedRange)
+	return r.db.NewSelect().ColumnExpr("m.id").
+		TableExpr("(?) k", ofType(kinds, r.filter.Types)).TableExpr("LATERAL (?) m", r.newest(events, "v.id"))
+}
+
 // orphaned finds events whose only deliveries are to deleted endpoints, which the purge has yet to mark as unrouted.
 func (r *rowSearch) orphaned() *bun.SelectQuery {
 	return r.deliveryRanges(models.Statuses, "NOT "+hasDelivery("d.event_id", "true")).
@@ -195,6 +210,10 @@ func (r *rowSearch) withEvent(q *bun.SelectQuery, id bun.Safe) *bun.SelectQuery 
 // withDelivery keeps the ids whose event has a delivery of the filter's statuses and endpoint.
 func (r *rowSearch) withDelivery(q *bun.SelectQuery, id string) *bun.SelectQuery {
 	switch statuses := bun.List(r.statuses()); {
+	case r.takesMissed():
+		missed := r.db.NewSelect().TableExpr("doorstep.events o").ColumnExpr(
+			"? = ANY (o.off_endpoints) AND doorstep.filter_takes(?, o.type)", r.endpoint.PK, array(r.endpoint.EventTypes)).Where("o.id = " + id)
+		return q.Where(hasDelivery(id, "x.endpoint_pk = ? AND x.status IN (?)")+" OR (?)", r.endpoint.PK, statuses, missed)
 	case r.endpoint != nil:
 		return q.Where(hasDelivery(id, "x.endpoint_pk = ? AND x.status IN (?)"), r.endpoint.PK, statuses)
 	case slices.Contains(r.filter.Statuses, models.Skipped):

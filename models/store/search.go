@@ -79,7 +79,7 @@ func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, req
 				page.NextCursor = new(models.NewCursor(rowList, last[0].String()))
 			}
 		}
-		return summariseDeliveries(ctx, tx, page.Data)
+		return addDeliveries(ctx, tx, page.Data)
 	})
 	return page, err
 }
@@ -111,30 +111,6 @@ func (s *Store) candidates(filter models.RowFilter, before models.EventID) *bun.
 var statusIndexes = map[models.Status]string{
 	models.Failed:  "(SELECT event_id FROM doorstep.results WHERE status = 'failed' AND attempts >= 0) failed",
 	models.Pending: "doorstep.backlog",
-}
-
-// summariseDeliveries gives rows their status, and deliveries with what a list shows of them.
-func summariseDeliveries(ctx context.Context, tx bun.Tx, rows []*models.Row) error {
-	var deliveries []struct {
-		N int
-		models.Delivery
-	}
-	err := tx.NewRaw(`
-		SELECT w.n, d.status, d.attempts, l.status_code AS last_status_code, l.error AS last_error
-		FROM unnest(?::uuid[]) WITH ORDINALITY w (id, n)
-		CROSS JOIN LATERAL (SELECT * FROM doorstep.deliveries WHERE event_id = w.id OFFSET 0) d
-		LEFT JOIN LATERAL (
-			SELECT status_code, error FROM doorstep.log
-			WHERE event_id = w.id AND endpoint_pk = d.endpoint_pk AND outcome <> 'skipped' ORDER BY at DESC LIMIT 1) l ON true
-		WHERE (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = d.endpoint_pk)`,
-		uuids(column(rows, func(r *models.Row) models.EventID { return r.EventID }))).Scan(ctx, &deliveries)
-	for _, d := range deliveries {
-		rows[d.N-1].Deliveries = append(rows[d.N-1].Deliveries, d.Delivery)
-	}
-	for _, row := range rows {
-		row.Status = models.RowStatus(row.Deliveries)
-	}
-	return err
 }
 
 // FeedKeys lists an app's feed keys, oldest first.

@@ -12,11 +12,8 @@ const (
 	heartbeatLife = 30 * time.Second
 )
 
-// What an endpoint's due deliveries can wait for, besides a models.WaitReason.
-const (
-	WaitsForDoorstep = "doorstep"
-	WaitsForResume   = "paused"
-)
+// WaitsForDoorstep is the cause of a wait for which there is none of models.ThrottleReasons.
+const WaitsForDoorstep = "doorstep"
 
 // Vitals are the state of the whole installation.
 type Vitals struct {
@@ -47,18 +44,15 @@ func (s *Store) Vitals(ctx context.Context) (v Vitals, err error) {
 	// A wait for a slot lasts until a worker ends it, so it is believed only while workers live.
 	return v, s.db.NewRaw(`
 		SELECT cause, count(*) AS endpoints,
-			extract(epoch FROM now() - min(CASE cause WHEN ?1 THEN free_at ELSE due_at END))::float8 AS longest
-		FROM doorstep.heads h, LATERAL (
-			SELECT e.probe_at, e.no_budget_until, o.paused, greatest(h.due_at, e.probe_at, e.held_until, e.no_budget_until,
-				least(e.no_slot_until, now() + make_interval(secs => ?0))) AS free_at
-			FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
-			WHERE e.pk = h.endpoint_pk AND e.deleted_at IS NULL OFFSET 0) e,
-		LATERAL (SELECT CASE
-			WHEN paused THEN ?2
-			WHEN free_at <= now() THEN ?1
-			WHEN probe_at IS NOT NULL THEN 'endpoint_down'
-			WHEN no_budget_until > now() THEN 'per_minute'
-			ELSE 'max_in_flight' END AS cause) c
+			extract(epoch FROM now() - min(CASE cause WHEN ?1 THEN least(free_at, now()) ELSE due_at END))::float8 AS longest
+		FROM doorstep.heads h,
+			LATERAL (SELECT * FROM doorstep.endpoints WHERE pk = h.endpoint_pk AND deleted_at IS NULL OFFSET 0) e,
+			LATERAL (
+				SELECT greatest(h.due_at, max(coalesce(
+					next_at, least(until, CASE WHEN is_ceiling THEN now() + make_interval(secs => ?0) END)))) AS free_at
+				FROM unnest(doorstep.waits(e))) f,
+			LATERAL (SELECT CASE WHEN free_at <= now() OR e.status <> 'active' THEN ?1
+				ELSE (doorstep.present_wait(e, h.due_at, false)).reason END AS cause OFFSET 0) c
 		WHERE h.due_at <= now() GROUP BY cause`,
-		heartbeatLife.Seconds()-v.HeartbeatAge, WaitsForDoorstep, WaitsForResume).Scan(ctx, &v.Waits)
+		heartbeatLife.Seconds()-v.HeartbeatAge, WaitsForDoorstep).Scan(ctx, &v.Waits)
 }

@@ -140,13 +140,21 @@ type Delivery struct {
 	// Log Oldest first. Given when one event is read.
 	Log []LogEntry `json:"log,omitempty,omitzero"`
 
-	// NextAttemptAt When a pending delivery is due. A time in the past means that it is in flight or waiting for a ceiling.
+	// NextAttemptAt When a pending delivery is due. It goes no earlier, and later if waiting_for says so.
 	//
 	// Examples: 2027-01-02T10:00:00Z
 	NextAttemptAt *time.Time `json:"next_attempt_at"`
 
 	// Status The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
 	Status DeliveryStatus `json:"status"`
+
+	// WaitingFor Why a pending delivery is not in flight now: a reason of the log, or retry (it is not due yet), turn (nothing holds it up) or endpoint_off (it will be skipped).
+	WaitingFor *string `json:"waiting_for"`
+
+	// WaitingUntil The earliest that this wait can end, if that is known. For endpoint_down it is the next probe.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	WaitingUntil *time.Time `json:"waiting_until"`
 }
 
 // DeliveryStatus The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
@@ -275,11 +283,19 @@ type EventRow struct {
 	CreatedAt  time.Time  `json:"created_at"`
 	Deliveries []Delivery `json:"deliveries"`
 
+	// EndpointDeleted It has no deliveries because the endpoints that it went to have been deleted.
+	EndpointDeleted bool `json:"endpoint_deleted"`
+
 	// Environment One of an app's two sides, which never mix.
 	Environment Environment `json:"environment"`
 
 	// EventID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
 	EventID string `json:"event_id"`
+
+	// MissedBy The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it.
+	//
+	// Examples: ["ep_k3v7q2m5x4t6w2y7b3c5dz"]
+	MissedBy []string `json:"missed_by"`
 
 	// Status The first of pending, failed and delivered that a delivery has, else skipped.
 	Status DeliveryStatus `json:"status"`
@@ -418,7 +434,7 @@ type LogEntry struct {
 	Error      *string         `json:"error"`
 	Outcome    LogEntryOutcome `json:"outcome"`
 
-	// Reason For a wait: per_minute, max_in_flight or endpoint_down.
+	// Reason For a wait: paused, endpoint_down, per_minute or max_in_flight.
 	Reason *string `json:"reason"`
 
 	// Response The first 1 KiB of a failure's response.
@@ -643,8 +659,10 @@ type OrgPage struct {
 
 // Period The time that a recovery covers, by when its events were created.
 type Period struct {
-	// Since Examples: 2027-01-02T10:00:00Z
-	Since time.Time `json:"since"`
+	// Since By default, all that is kept.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	Since time.Time `json:"since,omitempty,omitzero"`
 
 	// Until Now, by default.
 	//
@@ -701,10 +719,15 @@ type Recovery struct {
 	// ID Examples: rec_t6w2y7b3c5dzk3v7q2m5x4
 	ID string `json:"id"`
 
-	// Queued How many deliveries it has queued so far.
+	// Queued How many failed, skipped and missed deliveries it has queued so far.
 	Queued int `json:"queued"`
 
-	// Since Examples: 2027-01-02T10:00:00Z
+	// Released How many pending deliveries it has brought forward so far.
+	Released int `json:"released"`
+
+	// Since The start of 1970 if none was given.
+	//
+	// Examples: 2027-01-02T10:00:00Z
 	Since time.Time `json:"since"`
 
 	// Status done once all that was missed is queued.
@@ -717,7 +740,7 @@ type Recovery struct {
 // RecoveryStatus done once all that was missed is queued.
 type RecoveryStatus string
 
-// Resent An event that is on its way again.
+// Resent An event that is queued again.
 type Resent struct {
 	// EventID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
 	EventID string `json:"event_id"`
@@ -833,7 +856,7 @@ type ListEndpointsParams struct {
 
 // ListDeliveriesParams defines parameters for ListDeliveries.
 type ListDeliveriesParams struct {
-	// Status Events with such a delivery; skipped also takes events with none. Repeat it to take any of several.
+	// Status Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several.
 	Status DeliveryStatus
 
 	// Statuses repeats Status.
@@ -848,7 +871,7 @@ type ListDeliveriesParams struct {
 	// Types repeats Type.
 	Types []string
 
-	// EndpointID Events with a delivery to this endpoint.
+	// EndpointID Events with a delivery to this endpoint, or that it missed.
 	EndpointID string
 
 	// Tag Events that were published with this tag. Repeat it to take any of several.
@@ -1025,7 +1048,7 @@ func (c *Client) UpdateEndpoint(ctx context.Context, app string, eid string, bod
 	return fetch[Endpoint](ctx, c, r)
 }
 
-// Recover calls POST /v1/apps/{app}/webhook-endpoints/{eid}/recover: send an endpoint all that it missed in a period.
+// Recover calls POST /v1/apps/{app}/webhook-endpoints/{eid}/recover: send an endpoint all that is waiting, failed or missed.
 func (c *Client) Recover(ctx context.Context, app string, eid string, body Period) (*Recovery, error) {
 	r := newRequest("POST", "/v1/apps/{app}/webhook-endpoints/{eid}/recover", app, eid)
 	r.setBody(body)

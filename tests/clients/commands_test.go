@@ -48,7 +48,7 @@ func TestFindingAndMendingAFailure(t *testing.T) {
 	assert.Contains(t, succeed(t, env, "", "endpoints", "test", endpoint.ID), "HTTP 200")
 	succeed(t, env, "", "events", "retry", ids[0])
 	app.WaitStatus(ids[0], "delivered")
-	assert.Contains(t, succeed(t, env, "", "recover", endpoint.ID, "--since", "1h"), "Queued ")
+	assert.Contains(t, succeed(t, env, "", "recover", endpoint.ID), ", and released ")
 	app.WaitStatus(ids[1], "delivered")
 	app.WaitStatus(ids[2], "delivered")
 }
@@ -74,7 +74,7 @@ func TestExitCodes(t *testing.T) {
 		{args: "endpoints add http://127.0.0.1:1 --header A:1 --header A:2", code: 2, says: "twice"},
 		{args: "events list --since yesterday", code: 2, says: "90m"},
 		{args: "events retry evt_1 --endpoint=", code: 2, says: "--endpoint is empty"},
-		{args: "recover ep_1", code: 2, says: "--since"},
+		{args: "recover ep_1 --since soon", code: 2, says: "--since"},
 		{args: "send --type a.b --data {oops", code: 2, says: "--data must be JSON"},
 		{args: "send missing.jsonl", code: 2, says: "missing.jsonl"},
 		{args: "events list", env: h.Env{"DOORSTEP_KEY": ""}, code: 2, says: "DOORSTEP_KEY"},

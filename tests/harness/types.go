@@ -104,6 +104,7 @@ type Row struct {
 	Status      string     `json:"status"`
 	Body        string     `json:"body"`
 	Deliveries  []Delivery `json:"deliveries"`
+	MissedBy    []string   `json:"missed_by"`
 }
 
 // To returns the delivery to an endpoint, or the zero value if there is none.
@@ -123,6 +124,8 @@ type Delivery struct {
 	LastStatusCode int        `json:"last_status_code"`
 	LastError      string     `json:"last_error"`
 	NextAttemptAt  *time.Time `json:"next_attempt_at"`
+	WaitingFor     string     `json:"waiting_for"`
+	WaitingUntil   *time.Time `json:"waiting_until"`
 	Log            []LogEntry `json:"log"`
 }
 
@@ -155,9 +158,10 @@ type TestResult struct {
 
 // Recovery is a request to send an endpoint what it missed.
 type Recovery struct {
-	ID     string `json:"id"`
-	Status string `json:"status"`
-	Queued int    `json:"queued"`
+	ID       string `json:"id"`
+	Status   string `json:"status"`
+	Queued   int    `json:"queued"`
+	Released int    `json:"released"`
 }
 
 // Notification is a message to an organisation's admins.

@@ -16,6 +16,6 @@ BEGIN
         AND (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = b.endpoint_pk) IS NOT TRUE
         RETURNING b.event_id)
     SELECT array_agg(event_id) INTO rerouted FROM gone;
-    UPDATE doorstep.events v SET unrouted = true WHERE v.id = ANY (rerouted)
+    UPDATE doorstep.events v SET unrouted = true, endpoint_deleted = true WHERE v.id = ANY (rerouted)
     AND NOT EXISTS (SELECT FROM doorstep.deliveries d WHERE d.event_id = v.id OFFSET 0);
 END $$;

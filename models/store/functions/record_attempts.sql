@@ -1,6 +1,7 @@
 -- Records what came of leases, and ends them. A kind is delivered, failed, fault (our own: no attempt
 -- is used) or unused. A null wait means that no retry follows. A report whose lease was lost changes
--- nothing, and one from before a send-again is only logged. It returns when each endpoint has more to do.
+-- nothing, and one from before a send-again is only logged, as is a failure from before a recovery.
+-- It returns when each endpoint has more to do.
 CREATE OR REPLACE FUNCTION doorstep.record_attempts(
     event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
     urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
@@ -20,24 +21,26 @@ DECLARE
 BEGIN
     -- Locking first lets the later statements see a send-again that committed meanwhile.
     SELECT array_agg(b.tid),
-        array_agg(b.tid) FILTER (WHERE b.cycle = r.cycle AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL)
+        array_agg(b.tid) FILTER (WHERE (b.cycle = r.cycle OR (r.kind = 'delivered' AND NOT b.urgent))
+            AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL)
     INTO tids, finished
     FROM unnest(event_ids, endpoint_pks, tokens, cycles, kinds, waits) r (event_id, endpoint_pk, token, cycle, kind, wait)
     LEFT JOIN LATERAL (
-        SELECT ctid AS tid, cycle FROM doorstep.backlog
+        SELECT ctid AS tid, cycle, urgent FROM doorstep.backlog
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
 
     WITH report AS MATERIALIZED (
-        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.faulted,
+        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.urgent, b.faulted,
             coalesce(b.wait_reason, r.waited_for) AS reason
         FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, waited_fors)
             r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, waited_for),
         LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
     ), logged AS (
-        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response)
+        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response, waits)
         SELECT event_id, endpoint_pk, at, CASE WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
             CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
-            url, status_code, error, duration_ms, response
+            url, status_code, error, duration_ms, response,
+            CASE WHEN reason IS NOT NULL THEN doorstep.waits_to_log(endpoint_pk, due_at, at) END
         FROM report
         WHERE kind IN ('delivered', 'failed') OR (kind = 'fault' AND NOT faulted)
     ), removed AS (
@@ -45,7 +48,7 @@ BEGIN
     )
     INSERT INTO doorstep.results (event_id, endpoint_pk, attempts, status)
     SELECT event_id, endpoint_pk, attempts + 1, kind FROM report
-    WHERE cycle = reported_cycle AND kind IN ('delivered', 'failed') AND wait IS NULL
+    WHERE (cycle = reported_cycle OR (kind = 'delivered' AND NOT urgent)) AND kind IN ('delivered', 'failed') AND wait IS NULL
     ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET attempts = excluded.attempts, status = excluded.status;
 
     IF cardinality(finished) IS DISTINCT FROM cardinality(tids) THEN
@@ -55,6 +58,7 @@ BEGIN
                 lease = NULL, lease_until = NULL, wait_reason = NULL,
                 attempts = b.attempts + (b.cycle = r.cycle AND r.kind = 'failed')::integer,
                 due_at = CASE
+                    WHEN b.cycle <> r.cycle AND NOT b.urgent AND r.retry_after > 0 THEN recorded_at + make_interval(secs => r.retry_after)
                     WHEN b.cycle <> r.cycle OR r.wait IS NULL THEN b.due_at
                     -- A hold ended while the attempt ran, and released it with the rest.
                     WHEN r.kind = 'failed' AND recorded_at - r.duration_ms * interval '1 ms' < (SELECT held_until FROM doorstep.endpoints WHERE pk = b.endpoint_pk)

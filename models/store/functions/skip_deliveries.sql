@@ -22,8 +22,10 @@ BEGIN
             ORDER BY due_at LIMIT piece FOR UPDATE SKIP LOCKED))
         RETURNING event_id, attempts, due_at, CASE WHEN due_at < now() - interval '1 s' THEN doorstep.wait_reason(e, due_at) END AS reason
     ), logged AS (
-        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, outcome, error)
-        SELECT event_id, endpoint, now(), CASE WHEN reason IS NOT NULL THEN due_at END, reason, 'skipped', 'the endpoint was off' FROM gone
+        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, waits, outcome, error)
+        SELECT event_id, endpoint, now(), CASE WHEN reason IS NOT NULL THEN due_at END, reason,
+            CASE WHEN reason IS NOT NULL THEN doorstep.waits_to_log(endpoint, due_at, now()) END, 'skipped', 'the endpoint was off'
+        FROM gone
     )
     INSERT INTO doorstep.results (event_id, endpoint_pk, attempts, status)
     SELECT event_id, endpoint, attempts, 'skipped' FROM gone

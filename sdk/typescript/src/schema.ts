@@ -208,8 +208,8 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Send an endpoint all that it missed in a period
-         * @description Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. It repeats nothing that is delivered or pending.
+         * Send an endpoint all that is waiting, failed or missed
+         * @description Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. Its pending deliveries become due now, with their schedule started afresh and any `Retry-After` kept. It repeats nothing that is delivered.
          *
          *     Roles: admin, support, customer.
          */
@@ -297,7 +297,7 @@ export interface paths {
         put?: never;
         /**
          * Send an event again
-         * @description It works in any status: attempts restart from 0 and the log is kept. Without `endpoint_id`, every delivery of the event goes again; if it had none, it goes to the active endpoints whose filter takes it now.
+         * @description It works in any status: attempts restart from 0 and the log is kept. Without `endpoint_id`, every delivery of the event goes again, but for those whose endpoint is off; if it had none, it goes to the active endpoints whose filter takes it now. If the endpoint named is off, or all are, nothing changes and the answer is 409.
          *
          *     Roles: admin, support, customer.
          */
@@ -625,11 +625,19 @@ export interface components {
             log?: components["schemas"]["LogEntry"][];
             /**
              * Format: date-time
-             * @description When a pending delivery is due. A time in the past means that it is in flight or waiting for a ceiling.
+             * @description When a pending delivery is due. It goes no earlier, and later if waiting_for says so.
              * @example 2027-01-02T10:00:00Z
              */
             next_attempt_at: string | null;
             status: components["schemas"]["DeliveryStatus"];
+            /** @description Why a pending delivery is not in flight now: a reason of the log, or retry (it is not due yet), turn (nothing holds it up) or endpoint_off (it will be skipped). */
+            waiting_for: string | null;
+            /**
+             * Format: date-time
+             * @description The earliest that this wait can end, if that is known. For endpoint_down it is the next probe.
+             * @example 2027-01-02T10:00:00Z
+             */
+            waiting_until: string | null;
         };
         /**
          * @description The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
@@ -790,9 +798,18 @@ export interface components {
              */
             created_at: string;
             deliveries: components["schemas"]["Delivery"][];
+            /** @description It has no deliveries because the endpoints that it went to have been deleted. */
+            endpoint_deleted: boolean;
             environment: components["schemas"]["Environment"];
             /** @example evt_01a2d963a072787bb69e2a2c13ac80a4 */
             event_id: string;
+            /**
+             * @description The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it.
+             * @example [
+             *       "ep_k3v7q2m5x4t6w2y7b3c5dz"
+             *     ]
+             */
+            missed_by: string[];
             /** @description The first of pending, failed and delivered that a delivery has, else skipped. */
             status: components["schemas"]["DeliveryStatus"];
             /**
@@ -934,7 +951,7 @@ export interface components {
             error: string | null;
             /** @enum {string} */
             outcome: "delivered" | "failed" | "throttled" | "skipped";
-            /** @description For a wait: per_minute, max_in_flight or endpoint_down. */
+            /** @description For a wait: paused, endpoint_down, per_minute or max_in_flight. */
             reason: string | null;
             /** @description The first 1 KiB of a failure's response. */
             response: string | null;
@@ -1136,9 +1153,10 @@ export interface components {
         Period: {
             /**
              * Format: date-time
+             * @description By default, all that is kept.
              * @example 2027-01-02T10:00:00Z
              */
-            since: string;
+            since?: string;
             /**
              * Format: date-time
              * @description Now, by default.
@@ -1202,11 +1220,17 @@ export interface components {
             id: string;
             /**
              * Format: int64
-             * @description How many deliveries it has queued so far.
+             * @description How many failed, skipped and missed deliveries it has queued so far.
              */
             queued: number;
             /**
+             * Format: int64
+             * @description How many pending deliveries it has brought forward so far.
+             */
+            released: number;
+            /**
              * Format: date-time
+             * @description The start of 1970 if none was given.
              * @example 2027-01-02T10:00:00Z
              */
             since: string;
@@ -1221,7 +1245,7 @@ export interface components {
              */
             until: string;
         };
-        /** @description An event that is on its way again. */
+        /** @description An event that is queued again. */
         Resent: {
             /** @example evt_01a2d963a072787bb69e2a2c13ac80a4 */
             event_id: string;
@@ -2011,7 +2035,7 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
                 /**
                  * @example {
@@ -2136,13 +2160,13 @@ export interface operations {
     listDeliveries: {
         parameters: {
             query?: {
-                /** @description Events with such a delivery; skipped also takes events with none. Repeat it to take any of several. */
+                /** @description Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several. */
                 status?: components["schemas"]["DeliveryStatus"] | components["schemas"]["DeliveryStatus"][];
                 /** @description Only this environment. */
                 environment?: components["schemas"]["Environment"];
                 /** @description An exact type, or a prefix such as invoice.*. Repeat it to take any of several. */
                 type?: string | string[];
-                /** @description Events with a delivery to this endpoint. */
+                /** @description Events with a delivery to this endpoint, or that it missed. */
                 endpoint_id?: string;
                 /** @description Events that were published with this tag. Repeat it to take any of several. */
                 tag?: string | string[];
@@ -2218,7 +2242,7 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
-            /** @description Conflict: `environment_mismatch`, `no_webhook` */
+            /** @description Conflict: `endpoint_disabled`, `environment_mismatch`, `no_webhook` */
             409: {
                 headers: {
                     [name: string]: unknown;
