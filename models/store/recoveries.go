@@ -79,7 +79,8 @@ func (r *runningRecovery) advance(ctx context.Context, tx bun.Tx) (finished bool
 		UNION
 		(SELECT event_id FROM doorstep.results WHERE endpoint_pk = ?0 AND status = 'skipped' AND event_id > ?3 AND event_id < ?4 ORDER BY 1 LIMIT ?5)
 		UNION
-		(SELECT id FROM doorstep.events WHERE app_pk = ?1 AND environment = ?2 AND off_endpoints IS NOT NULL AND id > ?3 AND id < ?4 ORDER BY 1 LIMIT ?5)
+		(SELECT id FROM doorstep.events WHERE app_pk = ?1 AND environment = ?2 AND off_endpoints IS NOT NULL AND id > ?3 AND id < ?4
+			AND EXISTS (SELECT FROM doorstep.missed_kinds(?0)) ORDER BY 1 LIMIT ?5)
 		ORDER BY 1 LIMIT ?5`, r.EndpointPK, unseen(r.AppPK), r.Environment, r.Reached, models.FirstEventID(r.Until), piece).Scan(ctx, &candidates)
 	if err != nil {
 		return false, err
@@ -106,6 +107,10 @@ func (r *runningRecovery) advance(ctx context.Context, tx bun.Tx) (finished bool
 	return len(events) == len(candidates) && len(candidates) < piece, err
 }
 
+// pendingOfEvents is the backlog's rows b for some events, in their order, and an endpoint.
+const pendingOfEvents = `unnest(?::uuid[]) w (id),
+	LATERAL (SELECT ctid AS tid, * FROM doorstep.backlog WHERE event_id = w.id AND endpoint_pk = ? OFFSET 0) b`
+
 // lockForRecovery locks events and their pending deliveries to the endpoint, and returns the events up to the first
 // whose delivery someone else has locked. To wait for that one could deadlock with the recording of attempts.
 func lockForRecovery(ctx context.Context, tx bun.Tx, endpoint int64, events []models.EventID) ([]models.EventID, error) {
@@ -115,11 +120,9 @@ func lockForRecovery(ctx context.Context, tx bun.Tx, endpoint int64, events []mo
 		return nil, err
 	}
 	var busy []models.EventID
-	// Adding 0 keeps the planner to the index that starts with the event.
 	err = tx.NewRaw(`
-		SELECT event_id FROM doorstep.backlog b WHERE event_id = ANY (?::uuid[]) AND endpoint_pk + 0 = ?
-		  AND (SELECT true FROM doorstep.backlog WHERE ctid = b.ctid FOR UPDATE SKIP LOCKED) IS NULL
-		ORDER BY event_id LIMIT 1`, uuids(events), endpoint).Scan(ctx, &busy)
+		SELECT b.event_id FROM `+pendingOfEvents+`
+		WHERE (SELECT true FROM doorstep.backlog WHERE ctid = b.tid FOR UPDATE SKIP LOCKED) IS NULL LIMIT 1`, uuids(events), endpoint).Scan(ctx, &busy)
 	if len(busy) > 0 {
 		events = events[:slices.Index(events, busy[0])]
 	}
@@ -132,8 +135,8 @@ func lockForRecovery(ctx context.Context, tx bun.Tx, endpoint int64, events []mo
 func releasePending(ctx context.Context, tx bun.Tx, endpoint int64, events []models.EventID) (released int64, err error) {
 	err = tx.NewRaw(`
 		WITH pending AS MATERIALIZED (
-			SELECT ctid AS tid, NOT urgent AND (attempts > 0 OR due_at > now() OR lease_until > now()) AS changes
-			FROM doorstep.backlog WHERE event_id = ANY (?::uuid[]) AND endpoint_pk + 0 = ?
+			SELECT tid, NOT urgent AND (attempts > 0 OR due_at > now() OR lease_until > now()) AS changes
+			FROM `+pendingOfEvents+`
 		), changed AS (
 			UPDATE doorstep.backlog SET attempts = 0, cycle = cycle + 1,
 				due_at = CASE WHEN due_at > now() OR lease_until > now() THEN greatest(now(), not_before) ELSE due_at END

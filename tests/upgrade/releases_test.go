@@ -46,8 +46,22 @@ func (s *stored) requireSameAnswers(t *testing.T, api *h.Server) {
 	for path, answer := range s.Answers {
 		var then any
 		require.NoError(t, json.Unmarshal(answer, &then))
-		assertHolds(t, path, then, h.Get[any](api.Client, path))
+		now := h.Get[any](api.Client, path)
+		if path == "/v1/apps/paused/webhook/events/"+s.Names["paused event"] {
+			dropPauseEntry(t, now)
+		}
+		assertHolds(t, path, then, now)
 	}
+}
+
+// dropPauseEntry takes from a row the log entry for a pause, which 0.1.0 did not give.
+func dropPauseEntry(t *testing.T, row any) {
+	t.Helper()
+	delivery := row.(map[string]any)["deliveries"].([]any)[0].(map[string]any)
+	log := delivery["log"].([]any)
+	require.Len(t, log, 1)
+	assert.Equal(t, "paused", log[0].(map[string]any)["reason"])
+	delivery["log"] = []any{}
 }
 
 // assertHolds compares two answers, of which the later may have more fields.
