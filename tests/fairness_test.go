@@ -116,7 +116,9 @@ func TestOutageHoldProbesThenReleasesTheBacklog(t *testing.T) {
 	assert.GreaterOrEqual(t, requests[failures].At.Sub(probe.At), 9*time.Second, "the gap doubles")
 	app.WaitSettled()
 	requireSameIDs(t, append(ids, newest), receiver.EventIDs()[failures:])
-	requireThrottledOnce(t, app.Row(newest).To(endpoint), "endpoint_down", "delivered")
+	// The wait for a slot behind the rest has an entry of its own if it took long enough.
+	reasons := h.Map(app.Row(newest).To(endpoint).Log, func(entry h.LogEntry) string { return entry.Reason })
+	assert.Contains(t, [][]string{{"endpoint_down", ""}, {"endpoint_down", "max_in_flight", ""}}, reasons)
 	assert.False(t, app.Endpoint(endpoint).Held)
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -22,6 +23,8 @@ const (
 			SELECT string_agg(definition, '' ORDER BY viewname) FROM pg_views WHERE schemaname = 'doorstep')
 		FROM pg_proc WHERE pronamespace = 'doorstep'::regnamespace AND prokind = 'f'`
 )
+
+var emptyLog = regexp.MustCompile(`"log":\s*\[\]`)
 
 func TestStoredDataOpensWholeAndGoesOn(t *testing.T) {
 	eachRelease(t, func(t *testing.T, s *stored) {
@@ -44,24 +47,14 @@ func TestStoredDataOpensWholeAndGoesOn(t *testing.T) {
 func (s *stored) requireSameAnswers(t *testing.T, api *h.Server) {
 	t.Helper()
 	for path, answer := range s.Answers {
+		if path == "/v1/apps/paused/webhook/events/"+s.Names["paused event"] {
+			// 0.1.0 gave a pause no entry in the log.
+			answer = emptyLog.ReplaceAll(answer, []byte(`"log": [{"outcome": "throttled", "reason": "paused"}]`))
+		}
 		var then any
 		require.NoError(t, json.Unmarshal(answer, &then))
-		now := h.Get[any](api.Client, path)
-		if path == "/v1/apps/paused/webhook/events/"+s.Names["paused event"] {
-			dropPauseEntry(t, now)
-		}
-		assertHolds(t, path, then, now)
+		assertHolds(t, path, then, h.Get[any](api.Client, path))
 	}
-}
-
-// dropPauseEntry takes from a row the log entry for a pause, which 0.1.0 did not give.
-func dropPauseEntry(t *testing.T, row any) {
-	t.Helper()
-	delivery := row.(map[string]any)["deliveries"].([]any)[0].(map[string]any)
-	log := delivery["log"].([]any)
-	require.Len(t, log, 1)
-	assert.Equal(t, "paused", log[0].(map[string]any)["reason"])
-	delivery["log"] = []any{}
 }
 
 // assertHolds compares two answers, of which the later may have more fields.
