@@ -61,7 +61,7 @@ func New(options Options) *Engine {
 	e.attempts.Recorder = attempt.NewRecorder(e.Store, e.Observers, e.dispatcher.Wake)
 	e.Publisher = publish.New(publish.Options{
 		Store: e.Store, Redis: e.Redis, Attempts: e.attempts, Capacity: held, Observers: e.Observers,
-		Wake: e.dispatcher.Wake, SlotFreed: e.dispatcher.SlotFreed, InlineMax: e.InlineMax,
+		Wake: e.dispatcher.Wake, SlotFreed: e.dispatcher.SlotFreed, Lease: e.dispatcher.Lease, InlineMax: e.InlineMax,
 	})
 	return e
 }

@@ -38,7 +38,7 @@ func (s *Service) TestApp(ctx context.Context, c Caller, appID string, environme
 	if len(first.Data) == 0 {
 		return nil, models.Conflict("no_webhook", "the app has no endpoint to test")
 	}
-	return s.test(ctx, scope.App, first.Data[0])
+	return s.test(ctx, c, scope.App, first.Data[0])
 }
 
 // TestEndpoint sends a test event to an endpoint, whatever its filter or status.
@@ -47,10 +47,10 @@ func (s *Service) TestEndpoint(ctx context.Context, c Caller, appID, id string) 
 	if err != nil {
 		return nil, err
 	}
-	return s.test(ctx, scope.App, endpoint)
+	return s.test(ctx, c, scope.App, endpoint)
 }
 
-func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
+func (s *Service) test(ctx context.Context, c Caller, app *models.App, endpoint *models.Endpoint) (*models.TestResult, error) {
 	org, err := s.store.Org(ctx, app.OrgID)
 	if err != nil {
 		return nil, err
@@ -67,10 +67,11 @@ func (s *Service) test(ctx context.Context, app *models.App, endpoint *models.En
 		refusal.RetryAfter = wait
 		return nil, refusal
 	}
+	c.turn.stepAside() // the receiver may take a minute, and tests have their own limit
 	return s.engine.Publisher.Test(ctx, app, endpoint)
 }
 
-// Recover starts sending an endpoint all that it missed in a period.
+// Recover starts sending an endpoint all that it has not had of a period's events.
 func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID string, period models.Period) (*models.Recovery, error) {
 	scope, endpoint, err := s.endpoint(ctx, c, Resend, appID, endpointID)
 	if err != nil {
@@ -81,7 +82,7 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 		return nil, err
 	}
 	if endpoint.Status != models.Active {
-		return nil, models.Conflict("endpoint_disabled", "the endpoint is off; set its status to active first")
+		return nil, models.ErrEndpointOff
 	}
 	id, err := s.store.CreateRecovery(ctx, endpoint, since, until)
 	if err != nil {
@@ -93,6 +94,19 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 	}
 	s.engine.Wake(endpoint.OrgPK)
 	return s.store.Recovery(ctx, scope, id)
+}
+
+// Arrears counts what a recovery of a period would send an endpoint.
+func (s *Service) Arrears(ctx context.Context, c Caller, appID, endpointID string, period models.Period) (models.Arrears, error) {
+	_, endpoint, err := s.endpoint(ctx, c, ReadApp, appID, endpointID)
+	if err != nil {
+		return models.Arrears{}, err
+	}
+	since, until, err := period.Bounds(time.Now())
+	if err != nil {
+		return models.Arrears{}, err
+	}
+	return s.store.Arrears(ctx, endpoint, since, until)
 }
 
 // Recovery returns a recovery with its progress.

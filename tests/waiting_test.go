@@ -100,7 +100,7 @@ func TestRetryAfterRestsTheEndpoint(t *testing.T) {
 		app, _, receiver, ids := rest(t, 503, "86400")
 		delivery := app.WaitLog(ids[1], 1)
 		requireThrottledOnce(t, delivery, "retry_after")
-		assert.WithinDuration(t, receiver.Requests()[0].At.Add(5*time.Minute), *delivery.NextAttemptAt, h.Patience)
+		assert.WithinDuration(t, receiver.Requests()[0].At.Add(5*time.Minute), *delivery.WaitingUntil, h.Patience)
 		sibling := h.NewReceiver(t)
 		app.AddEndpoint(sibling.URL, filter("invoice.*"))
 		deliver(t, app, sibling)

@@ -161,6 +161,22 @@ func (d *Dispatcher) renew(ctx context.Context) {
 	}
 }
 
+// Lease takes the leases of those deliveries that are free to go, in the statement that all callers share.
+func (d *Dispatcher) Lease(deliveries []store.DueDelivery) (leases []*models.Lease) {
+	calls := make([]*batch.Call[store.DueDelivery, *models.Lease], len(deliveries))
+	for i, delivery := range deliveries {
+		calls[i] = d.leases.Start(delivery)
+	}
+	for _, call := range calls {
+		if lease, err := call.Wait(); err != nil {
+			d.Observers.Complain("lease deliveries", err)
+		} else if lease != nil {
+			leases = append(leases, lease)
+		}
+	}
+	return leases
+}
+
 // demand reports whether other organisations wait to be served, and whether that is for want of places.
 func (d *Dispatcher) demand() (othersWait, full bool) {
 	othersWait = d.othersWait.Load()

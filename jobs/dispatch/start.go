@@ -110,26 +110,26 @@ func (o *org) newJob(c choice, slot *limiter.Slot) *queue.Job {
 		d.inFlight.Add(-1)
 		d.ended(orgPK, outcome{delivery: c.DeliveryID, kind: kind})
 	}
-	giveUp := func(what string, err error) {
-		if err != nil {
-			d.Observers.Complain(what, err)
-		}
+	giveUp := func() {
 		opened()
 		d.Attempts.Limiter.Refund(slot)
 		end(models.ReportUnused)
 	}
 	return &queue.Job{
 		Task: queue.Task{EventID: c.Event, EndpointID: c.endpoint.id},
-		Lost: func(err error) { giveUp("run a task", err) },
+		Lost: func(err error) {
+			d.Observers.Complain("run a task", err)
+			giveUp()
+		},
 		Run: func() error {
 			// The lease is taken last, so the attempt has the endpoint as it is now, or does not start.
-			lease, err := d.leases.Do(c.DueDelivery)
-			if lease == nil {
-				giveUp("lease deliveries", err)
+			leases := d.Lease([]store.DueDelivery{c.DueDelivery})
+			if len(leases) == 0 {
+				giveUp()
 				return nil
 			}
 			opened()
-			report := d.Attempts.Run(lease, slot)
+			report := d.Attempts.Run(leases[0], slot)
 			end(report.Kind)
 			if report.Wait != nil && orgQueue.CanPark() {
 				return queue.RetryError{Cause: report.Error, Wait: *report.Wait}

@@ -28,6 +28,7 @@ type Options struct {
 	// Wake tells the dispatcher of work, and SlotFreed that an inline attempt has ended.
 	Wake      func(store.Wake)
 	SlotFreed func(org int64)
+	Lease     func([]store.DueDelivery) []*models.Lease
 	// InlineMax is the most inline attempts at once.
 	InlineMax int
 }

@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"doorstep/models"
@@ -20,16 +19,7 @@ func (p *Publisher) Resend(ctx context.Context, scope store.Scope, id models.Eve
 		return err
 	}
 	defer p.Wake(store.Wake{Org: scope.App.OrgPK}) // for whatever does not go inline
-	due = due[:min(len(due), p.mostInline(), resendBytes/(due[0].Size+1))]
-	if len(due) == 0 {
-		return nil
-	}
-	leases, err := p.Store.Lease(due)
-	if err != nil {
-		p.Observers.Complain("lease deliveries", err)
-		return nil
-	}
-	p.startInline(slices.DeleteFunc(leases, func(lease *models.Lease) bool { return lease == nil }))
+	p.startInline(p.Lease(due[:min(len(due), p.mostInline(), resendBytes/(due[0].Size+1))]))
 	return nil
 }
 

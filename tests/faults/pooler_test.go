@@ -51,7 +51,7 @@ func TestAMigrationBehindPgBouncerOutlastsAStatementTimeout(t *testing.T) {
 	url := h.NewDatabase(t, "")
 	h.Exec(t, url, "DO $$ BEGIN CREATE ROLE stored_product; EXCEPTION WHEN duplicate_object THEN NULL; END $$")
 	h.RunPostgresProgram(t, "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=../upgrade/testdata/0.1.0/database.sql", url)
-	backup := connect(t, url)
+	backup := connectToPostgres(t, url)
 	_, err := backup.Exec(t.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 	require.NoError(t, err)
 	h.SetDefaults(t, url, "statement_timeout = '2s'")
@@ -74,7 +74,7 @@ func timeoutsInThePool(t *testing.T, pooledURL string) []string {
 	t.Helper()
 	timeouts := make([]string, 4)
 	for i := range timeouts {
-		tx, err := connect(t, pooledURL+"&default_query_exec_mode=exec").Begin(t.Context())
+		tx, err := connectToPostgres(t, pooledURL+"&default_query_exec_mode=exec").Begin(t.Context())
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, tx.Rollback(t.Context())) }()
 		require.NoError(t, tx.QueryRow(t.Context(), "SHOW statement_timeout").Scan(&timeouts[i]))
@@ -82,7 +82,7 @@ func timeoutsInThePool(t *testing.T, pooledURL string) []string {
 	return timeouts
 }
 
-func connect(t *testing.T, databaseURL string) *pgx.Conn {
+func connectToPostgres(t *testing.T, databaseURL string) *pgx.Conn {
 	t.Helper()
 	conn, err := pgx.Connect(t.Context(), databaseURL)
 	require.NoError(t, err)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -22,6 +23,8 @@ const (
 			SELECT string_agg(definition, '' ORDER BY viewname) FROM pg_views WHERE schemaname = 'doorstep')
 		FROM pg_proc WHERE pronamespace = 'doorstep'::regnamespace AND prokind = 'f'`
 )
+
+var emptyLog = regexp.MustCompile(`"log":\s*\[\]`)
 
 func TestStoredDataOpensWholeAndGoesOn(t *testing.T) {
 	eachRelease(t, func(t *testing.T, s *stored) {
@@ -44,6 +47,10 @@ func TestStoredDataOpensWholeAndGoesOn(t *testing.T) {
 func (s *stored) requireSameAnswers(t *testing.T, api *h.Server) {
 	t.Helper()
 	for path, answer := range s.Answers {
+		if path == "/v1/apps/paused/webhook/events/"+s.Names["paused event"] {
+			// 0.1.0 gave a pause no entry in the log.
+			answer = emptyLog.ReplaceAll(answer, []byte(`"log": [{"outcome": "throttled", "reason": "paused"}]`))
+		}
 		var then any
 		require.NoError(t, json.Unmarshal(answer, &then))
 		assertHolds(t, path, then, h.Get[any](api.Client, path))
