@@ -22,7 +22,7 @@ func warnByMail(t *testing.T, mail *h.MailServer, admins ...string) *h.Server {
 
 func TestMailReachesALocalRelayWithASelfSignedCertificateAndOnlyLOGIN(t *testing.T) {
 	t.Parallel()
-	mail := h.NewMailServerWith(t, h.MailOptions{Certificate: h.NewServiceCertificate(t, "relay.example.com"), OnlyLOGIN: true})
+	mail := h.NewMailServerWith(t, h.MailOptions{Certificate: new(h.SelfSigned(t, "relay.example.com")), OnlyLOGIN: true})
 	warnByMail(t, mail, "ops@example.com")
 	got := mail.Wait(1)[0]
 	assert.Equal(t, []string{"ops@example.com"}, got.Recipients)

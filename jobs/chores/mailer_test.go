@@ -25,7 +25,7 @@ const (
 var warning = &models.Notification{Title: "An endpoint is failing", Body: "Have a look."}
 
 // mailerFor returns a mailer that takes the server, which is on loopback, for this host.
-func mailerFor(t *testing.T, server *h.MailServer, host string, trusted ...*h.ServiceCertificate) *Mailer {
+func mailerFor(t *testing.T, server *h.MailServer, host string, trusted ...*h.Certificate) *Mailer {
 	t.Helper()
 	address, err := url.Parse(server.URL)
 	require.NoError(t, err)
@@ -38,16 +38,16 @@ func mailerFor(t *testing.T, server *h.MailServer, host string, trusted ...*h.Se
 	}
 	m.roots = x509.NewCertPool()
 	for _, certificate := range trusted {
-		require.True(t, m.roots.AppendCertsFromPEM(certificate.PEM))
+		m.roots.AddCert(certificate.TLS.Leaf)
 	}
 	return m
 }
 
 func TestMailIsSentOnlyWhereAPasswordIsSafe(t *testing.T) {
 	t.Parallel()
-	good := h.NewServiceCertificate(t, elsewhere)
-	selfSigned := h.NewServiceCertificate(t, elsewhere)
-	misnamed := h.NewServiceCertificate(t, "other.example.com")
+	good := new(h.SelfSigned(t, elsewhere))
+	selfSigned := new(h.SelfSigned(t, elsewhere))
+	misnamed := new(h.SelfSigned(t, "other.example.com"))
 	const verified, unchecked, plain = "certificate verified", "without checking", "without TLS"
 	for name, c := range map[string]struct {
 		host   string

@@ -6,15 +6,11 @@ package faults
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	h "doorstep/tests/harness"
 )
@@ -22,13 +18,12 @@ import (
 func TestSentinelOverTLSVerifiesEachNodeByItsOwnName(t *testing.T) {
 	t.Parallel()
 	const downHost, sentinelHost, primaryHost, misnamedHost = "127.0.0.2", "127.0.0.1", "127.0.0.3", "127.0.0.4"
-	sentinelCert, primaryCert := h.NewServiceCertificate(t, sentinelHost), h.NewServiceCertificate(t, primaryHost)
-	authorities := filepath.Join(h.TempDir(t), "authorities.pem")
-	require.NoError(t, os.WriteFile(authorities, slices.Concat(sentinelCert.PEM, primaryCert.PEM), 0o600))
+	authority := h.NewAuthority(t)
+	sentinelCert, primaryCert := authority.Issue(sentinelHost), authority.Issue(primaryHost)
 
 	primaryPort, sentinelPort := freePort(t), freePort(t)
 	startRedis(t, freePort(t), "--bind", primaryHost, misnamedHost, "--port", "0", "--tls-port", strconv.Itoa(primaryPort),
-		"--tls-cert-file", primaryCert.CertFile, "--tls-key-file", primaryCert.KeyFile, "--tls-auth-clients", "no")
+		"--tls-cert-file", primaryCert.File, "--tls-key-file", primaryCert.KeyFile, "--tls-auth-clients", "no")
 	startDaemon(t, sentinelPort, fmt.Sprintf(`bind %s
 port 0
 tls-port %d
@@ -40,14 +35,14 @@ tls-replication yes
 requirepass watchword
 sentinel monitor main %s %d 1
 sentinel monitor misnamed %s %d 1
-`, sentinelHost, sentinelPort, sentinelCert.CertFile, sentinelCert.KeyFile, authorities,
+`, sentinelHost, sentinelPort, sentinelCert.File, sentinelCert.KeyFile, authority.File,
 		primaryHost, primaryPort, misnamedHost, primaryPort), *redisProgram, "--sentinel")
 	// The first sentinel in the URL is down, and no node has its name.
 	through := func(password, name string) h.Env {
 		return h.Env{"REDIS_URL": fmt.Sprintf("rediss+sentinel://:%s@%s:%d/0?master_name=%s&addr=%[5]s:%[3]d",
 			password, downHost, sentinelPort, name, sentinelHost)}
 	}
-	deployment := h.NewDeployment(t, h.Env{"SSL_CERT_FILE": authorities})
+	deployment := h.NewDeployment(t, authority.Trusted())
 
 	server := deployment.Start(h.All, through("watchword", "main"))
 	awaitRedis(t, server, "ok")

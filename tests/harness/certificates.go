@@ -26,6 +26,10 @@ type Certificate struct {
 	File, KeyFile string
 }
 
+func (c *Certificate) serverConfig() *tls.Config {
+	return &tls.Config{Certificates: []tls.Certificate{c.TLS}}
+}
+
 // Authority is a certificate authority that only this test knows.
 type Authority struct {
 	Certificate
@@ -65,6 +69,18 @@ func (a *Authority) Pool() *x509.CertPool {
 // Issue returns a certificate for host names or addresses, which suits a server or a client.
 func (a *Authority) Issue(hosts ...string) Certificate {
 	a.t.Helper()
+	return a.IssueFrom(templateFor(hosts), nil)
+}
+
+// SelfSigned returns a certificate for host names or addresses that no authority vouches for.
+func SelfSigned(t testing.TB, hosts ...string) Certificate {
+	t.Helper()
+	template := templateFor(hosts)
+	key := newKey(t)
+	return sign(t, template, key, template, key)
+}
+
+func templateFor(hosts []string) *x509.Certificate {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: NewID("certificate")}}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {
@@ -73,7 +89,7 @@ func (a *Authority) Issue(hosts ...string) Certificate {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return a.IssueFrom(template, nil)
+	return template
 }
 
 // IssueFrom is Issue for an unusual certificate. It lasts a year unless the template has an end; a nil key is a new one.

@@ -57,7 +57,7 @@ type MailServer struct {
 // MailOptions are the ways in which mail servers differ. By default one has no TLS and asks for a PLAIN login.
 type MailOptions struct {
 	// Certificate is offered with STARTTLS or, with ImplicitTLS, from the first byte.
-	Certificate *ServiceCertificate
+	Certificate *Certificate
 	ImplicitTLS bool
 	// BrokenTLS offers STARTTLS and fails its handshake.
 	BrokenTLS bool
