@@ -71,7 +71,7 @@ func eventPage(v *visit, e eventView) templ.Component {
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p>Its body, deliveries and logs are deleted for good, and nothing more is sent.</p>")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p>Its body, deliveries and logs are deleted for good, and nothing more is sent. Any idempotency key stays taken.</p>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -146,7 +146,7 @@ func verifyPage(v *visit, terms models.Terms, withTextSecrets []*models.Endpoint
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "</code>, keyed with the secret's text. While a secret is being rotated there are two, and either may match. The code below checks it with the secret as it was shown, as does Stripe's signature check (in Go, <code>webhook.ValidatePayload</code>).</p></div></li></ul>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "</code>, keyed with the secret's text. While a secret is being rotated there are several, and any one may match. The code below checks it with the secret as it was shown, as does Stripe's signature check (in Go, <code>webhook.ValidatePayload</code>).</p></div></li></ul>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -124,7 +124,7 @@ func outgoingWebhook() *huma.Operation {
 		Tags:        []string{"Events"},
 		Summary:     "The request that an endpoint gets",
 		Description: "Verify one of the two signatures against the raw bytes of the body, and refuse a timestamp that is more than five minutes " +
-			"from now. An event can come more than once, and in any order. During a rotation each header has a signature for both secrets. " +
+			"from now. An event can come more than once, and in any order. During a rotation each header has a signature for every valid secret. " +
 			"The operator can replace the prefix `x-doorstep`.",
 		Security: []map[string][]string{{}},
 		Parameters: []*huma.Param{

@@ -33,7 +33,8 @@ var operationNotes = map[string]string{
 	"publishBatch": "The body can be up to 8 MiB. The ids come back in order, and an error names its item, as in `events[3]`.",
 	"listEvents": "The Events API. Store `next_cursor` after handling a page, and send it with the same filters. " +
 		"A transaction that commits late is neither missed nor waited for.",
-	"eraseEvent":     "Its idempotency key is freed with it.",
+	"eraseEvent": "Its idempotency key stays taken until the event would have expired. " +
+		"A publish with that key stores nothing, whatever its content, and returns the erased id with `repeat: true`.",
 	"listDeliveries": "A row for each event. To read a delivery's log, read its event.",
 	"sendAgain": "It works in any status: attempts restart from 0 and the log is kept. Without `endpoint_id`, every delivery of the event " +
 		"goes again; if it had none, it goes to the active endpoints whose filter takes it now.",
@@ -41,10 +42,11 @@ var operationNotes = map[string]string{
 	"testEndpoint":   "Sends a signed `webhook.test` event now, whatever the endpoint's filter or status. A receiver's failure is a 200 whose `ok` is false, and is retried. An app gets 20 tests a minute.",
 	"recover":        "Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. It repeats nothing that is delivered or pending.",
 	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
-	"rotateSecret":   "During the overlap, each request is signed with both the new secret and the one before it.",
-	"updateOrg":      "A field that is left out stays as it is.",
-	"createKey":      "Only its hash is stored.",
-	"putEventType":   "Publishing does not need an entry.",
+	"rotateSecret": "Each request is signed with the new secret, and with each earlier one until the time promised for it. " +
+		"Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.",
+	"updateOrg":    "A field that is left out stays as it is.",
+	"createKey":    "Only its hash is stored.",
+	"putEventType": "Publishing does not need an entry.",
 }
 
 var parameterNotes = map[string]string{
@@ -143,6 +145,7 @@ var refusals = []struct {
 	{http.StatusNotFound, "not_found", `there is no app "acme"`, ""},
 	{http.StatusConflict, "already_exists", "that id is taken", "createOrg createApp"},
 	{http.StatusConflict, "endpoint_limit", "the organisation has reached its limit of 100 endpoints", "createEndpoint"},
+	{http.StatusConflict, "secret_limit", "5 earlier secrets still sign, which is the limit", "rotateSecret"},
 	{http.StatusConflict, "idempotency_conflict", "this idempotency_key was used for an event with another type or data", "publish publishBatch"},
 	{http.StatusConflict, "environment_mismatch", "the endpoint is not in the event's environment", "sendAgain"},
 	{http.StatusConflict, "no_webhook", "there is no endpoint to send it to", "sendAgain testApp"},

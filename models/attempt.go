@@ -2,6 +2,7 @@ package models
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -26,7 +27,7 @@ type Route struct {
 
 // Credentials are a route's sealed parts, opened.
 type Credentials struct {
-	Secrets  []string // the current one first
+	Secrets  []string // newest first: the current one, down to the oldest that still signs
 	Password string
 	Headers  map[string]string
 }
@@ -34,15 +35,18 @@ type Credentials struct {
 // Open decrypts what an attempt on the route needs.
 func (r EndpointRules) Open(route *Route) (Credentials, error) {
 	secret, secretErr := r.Keyring.Open(route.EndpointID, route.SealedSecret)
-	previous, previousErr := r.Keyring.Open(route.EndpointID, route.SealedPreviousSecret)
 	password, passwordErr := r.Keyring.Open(route.EndpointID, route.SealedPassword)
 	headers, headersErr := r.openHeaders(route.EndpointID, route.SealedHeaders)
-	if err := cmp.Or(secretErr, previousErr, passwordErr, headersErr); err != nil || secret == "" {
+	if err := cmp.Or(secretErr, passwordErr, headersErr); err != nil || secret == "" {
 		return Credentials{}, cmp.Or(err, ErrUndecryptable)
 	}
 	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers}
-	if previous != "" {
-		credentials.Secrets = append(credentials.Secrets, previous)
+	for _, sealed := range slices.Backward(route.SealedEarlierSecrets) {
+		earlier, err := r.Keyring.Open(route.EndpointID, sealed)
+		if err != nil {
+			return Credentials{}, err
+		}
+		credentials.Secrets = append(credentials.Secrets, earlier)
 	}
 	return credentials, nil
 }

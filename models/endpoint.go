@@ -3,19 +3,14 @@ package models
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/uptrace/bun"
 	"golang.org/x/net/http/httpguts"
-
-	"doorstep/sdk/webhook"
 )
 
 // An EndpointStatus says whether an endpoint gets deliveries.
@@ -31,16 +26,15 @@ const (
 const (
 	maxHeaders           = 20
 	maxHeaderValueLength = 8192
-	defaultOverlap       = 24 * 60 * 60
-	maxOverlap           = 365 * 24 * 60 * 60
 )
 
 // Sealed are the parts of an endpoint that are stored encrypted, each for the endpoint's id.
 type Sealed struct {
-	SealedPassword       []byte
-	SealedHeaders        []byte
-	SealedSecret         []byte
-	SealedPreviousSecret []byte
+	SealedPassword []byte
+	SealedHeaders  []byte
+	SealedSecret   []byte
+	// SealedEarlierSecrets are those that still sign after a rotation, oldest first.
+	SealedEarlierSecrets [][]byte `bun:",array"`
 }
 
 // An Endpoint is where one customer receives webhooks.
@@ -48,32 +42,33 @@ type Endpoint struct {
 	bun.BaseModel `bun:"doorstep.endpoints,alias:e" json:"-"`
 	Sealed        `json:"-"`
 
-	PK                  int64             `bun:",pk,autoincrement" json:"-"`
-	OrgPK               int64             `json:"-"`
-	AppPK               int64             `json:"-"`
-	HeaderNames         []string          `bun:",array" json:"-"`
-	ID                  string            `json:"id"`
-	URL                 string            `json:"url" doc:"Any password is masked." example:"https://example.com/webhooks"`
-	Environment         Environment       `json:"environment" enum:"live,test"`
-	EventTypes          []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
-	Headers             map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
-	Description         string            `json:"description"`
-	Secret              string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
-	PreviousSecretUntil *time.Time        `json:"-"`
-	Status              EndpointStatus    `json:"status" enum:"active,disabled,auto_disabled"`
-	DisabledReason      *string           `json:"disabled_reason" doc:"Why Doorstep turned it off."`
-	FailingSince        *time.Time        `json:"failing_since" doc:"The first failed attempt since the last success."`
-	Held                bool              `bun:"-" json:"held" doc:"After 50 failures in a row only probes are sent, until one succeeds."`
-	ProbeAt             *time.Time        `json:"next_probe_at"`
-	CreatedAt           time.Time         `bun:",nullzero,default:now()" json:"created_at"`
+	PK             int64             `bun:",pk,autoincrement" json:"-"`
+	OrgPK          int64             `json:"-"`
+	AppPK          int64             `json:"-"`
+	HeaderNames    []string          `bun:",array" json:"-"`
+	ID             string            `json:"id"`
+	URL            string            `json:"url" doc:"Any password is masked." example:"https://example.com/webhooks"`
+	Environment    Environment       `json:"environment" enum:"live,test"`
+	EventTypes     []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
+	Headers        map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
+	Description    string            `json:"description"`
+	Secret         string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
+	OverlapsUntil  []time.Time       `bun:",array" json:"overlaps_until" nullable:"false" doc:"When each earlier secret that still signs will stop, the oldest secret first."`
+	Status         EndpointStatus    `json:"status" enum:"active,disabled,auto_disabled"`
+	DisabledReason *string           `json:"disabled_reason" doc:"Why Doorstep turned it off."`
+	FailingSince   *time.Time        `json:"failing_since" doc:"The first failed attempt since the last success."`
+	Held           bool              `bun:"-" json:"held" doc:"After 50 failures in a row only probes are sent, until one succeeds."`
+	ProbeAt        *time.Time        `json:"next_probe_at"`
+	CreatedAt      time.Time         `bun:",nullzero,default:now()" json:"created_at"`
 }
 
-// AfterScanRow fills in the fields that follow from the stored ones.
+// AfterScanRow fills in the fields that follow from the stored ones, and leaves out the secrets that sign no more.
 func (e *Endpoint) AfterScanRow(context.Context) error {
 	e.Held, e.Headers = e.ProbeAt != nil, map[string]string{}
 	for _, name := range e.HeaderNames {
 		e.Headers[name] = Mask
 	}
+	e.endOverlaps(time.Now())
 	return nil
 }
 
@@ -86,12 +81,6 @@ type EndpointChange struct {
 	Description *string            `json:"description,omitempty" maxLength:"2000"`
 	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
 	Status      EndpointStatus     `json:"status,omitempty" enum:"active,disabled"`
-}
-
-// A Rotation replaces an endpoint's secret.
-type Rotation struct {
-	OverlapSeconds *int    `json:"overlap_seconds,omitempty" minimum:"0" doc:"How long the old secret also signs; 86400 by default."`
-	Secret         *string `json:"secret,omitempty" doc:"A secret to import, in place of a generated one."`
 }
 
 // EndpointRules are what it takes to check and store an endpoint.
@@ -171,47 +160,6 @@ func (r EndpointRules) setTarget(e *Endpoint, target Target) error {
 	}
 	e.URL = target.URL
 	return nil
-}
-
-// Rotate gives the endpoint a new secret and returns it.
-func (r EndpointRules) Rotate(e *Endpoint, rotation Rotation, now time.Time) (string, error) {
-	overlap := valueOr(rotation.OverlapSeconds, defaultOverlap)
-	secret, err := secretOrNew(rotation.Secret)
-	if err := cmp.Or(err, checkRange("overlap_seconds", overlap, 0, maxOverlap)); err != nil {
-		return "", err
-	}
-	e.SealedPreviousSecret, e.PreviousSecretUntil = nil, nil
-	// An old secret that cannot be read could not sign, and would stop every attempt until the overlap ended.
-	if _, err := r.Keyring.Open(e.ID, e.SealedSecret); overlap > 0 && err == nil {
-		e.SealedPreviousSecret, e.PreviousSecretUntil = e.SealedSecret, new(now.Add(time.Duration(overlap)*time.Second))
-	}
-	e.SealedSecret = r.Keyring.Seal(e.ID, secret)
-	return secret, nil
-}
-
-// NewSecret generates a signing secret.
-func NewSecret() string {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // it never fails
-	return webhook.SecretPrefix + base64.StdEncoding.EncodeToString(key)
-}
-
-func secretOrNew(imported *string) (string, error) {
-	if imported == nil {
-		return NewSecret(), nil
-	}
-	// Space around the whsec_ form comes from pasting; in other text it is part of the key.
-	secret := strings.TrimSpace(*imported)
-	if key, encoded := webhook.Key(secret); encoded {
-		if len(key) < 16 || len(key) > 128 {
-			return "", Invalid("secret", "of the whsec_ form must hold 16 to 128 bytes, not %d", len(key))
-		}
-		return secret, CheckLine("secret", secret, 255)
-	}
-	if utf8.RuneCountInString(*imported) < 16 {
-		return "", Invalid("secret", "must be whsec_ and base64, or any text of 16 to 128 characters")
-	}
-	return *imported, CheckText("secret", *imported, 128)
 }
 
 func (r EndpointRules) setHeaders(e *Endpoint, headers map[string]string) error {

@@ -1,10 +1,17 @@
 package models
 
+import "slices"
+
 // Reseal encrypts under the first key whatever an older key encrypted, and reports whether there was
 // any. If one part does not open, none is changed.
 func (k *Keyring) Reseal(owner string, sealed *Sealed) (changed bool, err error) {
 	first, fresh := Keyring{keys: k.keys[:1]}, *sealed
-	for _, part := range []*[]byte{&fresh.SealedPassword, &fresh.SealedHeaders, &fresh.SealedSecret, &fresh.SealedPreviousSecret} {
+	fresh.SealedEarlierSecrets = slices.Clone(sealed.SealedEarlierSecrets)
+	parts := []*[]byte{&fresh.SealedPassword, &fresh.SealedHeaders, &fresh.SealedSecret}
+	for i := range fresh.SealedEarlierSecrets {
+		parts = append(parts, &fresh.SealedEarlierSecrets[i])
+	}
+	for _, part := range parts {
 		if _, err := first.Open(owner, *part); err == nil {
 			continue
 		}

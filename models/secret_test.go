@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,8 +71,11 @@ func TestReceiversLibrariesAcceptOnlyWhatWasSigned(t *testing.T) {
 func TestResealLeavesAllUnderTheFirstKeyOrChangesNothing(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		const first, older, lost = 1, 2, 3
-		var sealed Sealed
-		parts := []*[]byte{&sealed.SealedPassword, &sealed.SealedHeaders, &sealed.SealedSecret, &sealed.SealedPreviousSecret}
+		sealed := Sealed{SealedEarlierSecrets: make([][]byte, 2)}
+		partsOf := func(s *Sealed) []*[]byte {
+			return []*[]byte{&s.SealedPassword, &s.SealedHeaders, &s.SealedSecret, &s.SealedEarlierSecrets[0], &s.SealedEarlierSecrets[1]}
+		}
+		parts := partsOf(&sealed)
 		values, used := make([]string, len(parts)), map[byte]bool{}
 		for i, part := range parts {
 			key := rapid.SampledFrom([]byte{first, first, older, older, lost}).Draw(t, "key")
@@ -79,6 +83,7 @@ func TestResealLeavesAllUnderTheFirstKeyOrChangesNothing(t *testing.T) {
 			*part, used[key] = keyring(t, key).Seal("ep_1", values[i]), used[key] || values[i] != ""
 		}
 		before := sealed
+		before.SealedEarlierSecrets = slices.Clone(sealed.SealedEarlierSecrets)
 		changed, err := keyring(t, first, older).Reseal("ep_1", &sealed)
 		if used[lost] {
 			require.ErrorIs(t, err, ErrUndecryptable)
@@ -87,7 +92,7 @@ func TestResealLeavesAllUnderTheFirstKeyOrChangesNothing(t *testing.T) {
 		}
 		require.NoError(t, err)
 		require.Equal(t, used[older], changed)
-		for i, part := range parts {
+		for i, part := range partsOf(&sealed) {
 			value, err := keyring(t, first).Open("ep_1", *part)
 			require.NoError(t, err)
 			require.Equal(t, values[i], value)

@@ -93,7 +93,7 @@ func (s *Service) AppOf(ctx context.Context, c Caller, id string) (string, error
 	return s.store.AppOf(ctx, id)
 }
 
-// FindOrgs searches the organisations by the starts of the words in their ids and names, and by their apps' ids.
+// FindOrgs searches the organisations by the starts of the words in their own and their apps' ids and names.
 func (s *Service) FindOrgs(ctx context.Context, c Caller, text string, most int) ([]*models.Org, error) {
 	if err := cmp.Or(c.May(ReadOrgs, ""), models.CheckLine("search", text, 255)); err != nil {
 		return nil, err

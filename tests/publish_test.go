@@ -108,7 +108,7 @@ func TestIdempotency(t *testing.T) {
 	assert.NotEqual(t, id, app.Publish("invoice.paid", `1`, key, inTest))
 	assert.NotEqual(t, id, app.NewSibling().Publish("invoice.paid", `1`, key))
 	app.Delete("/events/" + id).Expect(http.StatusNoContent)
-	assert.NotEqual(t, id, app.Publish("invoice.paid", `2`, key))
+	assert.Equal(t, id, app.Publish("invoice.paid", `2`, key))
 }
 
 func TestIdempotencyRaceAcrossProcesses(t *testing.T) {

@@ -32,7 +32,7 @@ func TestSecretRotation(t *testing.T) {
 
 	third := app.RotateSecret(endpoint)
 	request = deliver(t, app, receiver)
-	requireNotSigned(t, request, first)
+	requireSigned(t, request, first)
 	requireSigned(t, request, second)
 	requireSigned(t, request, third)
 
@@ -132,6 +132,7 @@ func TestRotationMendsASecretWhoseKeyIsLost(t *testing.T) {
 	server := deployment.Start(h.All)
 	app := server.NewApp()
 	endpoint := app.AddEndpoint(receiver.URL)
+	app.RotateSecret(endpoint)
 	server.Stop()
 
 	app = app.Via(deployment.Start(h.All, h.Env{"DOORSTEP_ENCRYPTION_KEY": h.NewEncryptionKey()}))

@@ -32,6 +32,11 @@ func (r *Runner) expire(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	for found := true; found; {
+		if found, err = r.Store.ExpireErasedKeys(ctx, cutoff); err != nil {
+			return err
+		}
+	}
 	// A short retention of events must not take a notification away before anyone has read it.
 	return r.Store.ExpireRecords(ctx, time.Now().Add(-max(r.Retention, 30*24*time.Hour)))
 }

@@ -109,6 +109,7 @@ func (s *Store) DeleteEndpoint(ctx context.Context, e *models.Endpoint) error {
 // It locks them in the order that recording attempts does.
 func hideEndpoints(column string) string {
 	return `UPDATE doorstep.endpoints
-		SET deleted_at = now(), sealed_password = NULL, sealed_headers = NULL, sealed_secret = NULL, sealed_previous_secret = NULL
+		SET deleted_at = now(), sealed_password = NULL, sealed_headers = NULL, sealed_secret = NULL,
+			sealed_earlier_secrets = '{}', overlaps_until = '{}'
 		WHERE pk IN (SELECT pk FROM doorstep.endpoints WHERE ` + column + ` = ? AND deleted_at IS NULL ORDER BY pk FOR NO KEY UPDATE)`
 }

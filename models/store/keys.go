@@ -43,8 +43,8 @@ func (s *Store) Keys(ctx context.Context, request models.PageRequest) (models.Pa
 	return pageByPK(ctx, s.db, "keys", request, oldestFirst, func(k *models.Key) int64 { return k.PK }, visibleKeys)
 }
 
-// FindKeys lists, newest first, the keys that have the text in their name, their id or their app's id.
-// With an organisation, it lists only those that are confined to its apps.
+// FindKeys lists, newest first, the keys that have the text in their own or their app's name or id, whatever its
+// case and accents. With an organisation, it lists only those that are confined to its apps.
 func (s *Store) FindKeys(ctx context.Context, org *models.Org, text string, request models.PageRequest) (models.Page[*models.Key], error) {
 	return pageByPK(ctx, s.db, "found-keys", request, newestFirst, func(k *models.Key) int64 { return k.PK },
 		func(q *bun.SelectQuery) *bun.SelectQuery {
@@ -52,7 +52,7 @@ func (s *Store) FindKeys(ctx context.Context, org *models.Org, text string, requ
 				q.Where("a.org_pk = ?", org.PK)
 			}
 			if text != "" {
-				q.Where("strpos(lower(concat_ws(' ', k.name, k.id, a.id) COLLATE \"default\"), lower(?)) > 0", text)
+				q.Where("strpos(doorstep.folded(concat_ws(' ', k.name, k.id, a.id, a.name)), doorstep.folded(?)) > 0", text)
 			}
 			return visibleKeys(q)
 		})

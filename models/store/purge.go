@@ -75,6 +75,9 @@ func purgeApp(ctx context.Context, tx bun.Tx) (bool, error) {
 	if len(events) > 0 {
 		return true, deleteEvents(ctx, tx, events)
 	}
+	if found, err := deleteErasedKeys(ctx, tx, "app_pk = ?", pks[0]); found || err != nil {
+		return found, err
+	}
 	_, err = tx.ExecContext(ctx, "DELETE FROM doorstep.apps WHERE pk = ?", pks[0])
 	return true, err
 }

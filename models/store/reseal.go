@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/uptrace/bun"
 
@@ -43,10 +42,6 @@ func (s *Store) Reseal(ctx context.Context, keyring *models.Keyring) (total Rese
 
 func reseal(ctx context.Context, tx bun.Tx, keyring *models.Keyring, endpoints []*models.Endpoint) (done Resealing, err error) {
 	for _, e := range endpoints {
-		// A secret whose overlap is over signs nothing, and its key may be gone already.
-		if e.PreviousSecretUntil != nil && e.PreviousSecretUntil.Before(time.Now()) {
-			e.SealedPreviousSecret = nil
-		}
 		switch changed, err := keyring.Reseal(e.ID, &e.Sealed); {
 		case err != nil:
 			done.Undecryptable = append(done.Undecryptable, e.ID)
@@ -54,7 +49,9 @@ func reseal(ctx context.Context, tx bun.Tx, keyring *models.Keyring, endpoints [
 			done.Current++
 		default:
 			done.Changed++
-			update := tx.NewUpdate().Model(e).Column("sealed_password", "sealed_headers", "sealed_secret", "sealed_previous_secret")
+			// The times go with the secrets, since reading the endpoint left out those whose overlap is over.
+			update := tx.NewUpdate().Model(e).
+				Column("sealed_password", "sealed_headers", "sealed_secret", "sealed_earlier_secrets", "overlaps_until")
 			if _, err := update.WherePK().Exec(ctx); err != nil {
 				return done, err
 			}

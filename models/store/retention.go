@@ -12,14 +12,20 @@ import (
 // piece is how many rows a background statement takes on, so that none holds its locks for long.
 const piece = 1000
 
-// EraseEvent deletes an event with its deliveries and logs.
+// EraseEvent deletes an event with its deliveries and logs. Its idempotency key stays taken.
 func (s *Store) EraseEvent(ctx context.Context, scope Scope, id models.EventID) error {
 	return s.inTx(ctx, func(tx bun.Tx) error {
 		if _, err := lockEvent(ctx, tx, scope, id, "UPDATE"); err != nil {
 			return err
 		}
-		return deleteEvents(ctx, tx, []models.EventID{id})
+		return eraseEvents(ctx, tx, []models.EventID{id})
 	})
+}
+
+// eraseEvents deletes events that the transaction has locked, and keeps their idempotency keys taken.
+func eraseEvents(ctx context.Context, tx bun.Tx, ids []models.EventID) error {
+	_, err := tx.ExecContext(ctx, "SELECT doorstep.erase_events(?::uuid[])", uuids(ids))
+	return err
 }
 
 // deleteEvents deletes events that the transaction has locked.
@@ -51,6 +57,24 @@ func (s *Store) ExpireEvents(ctx context.Context, after models.EventID, cutoff t
 		return deleteEvents(ctx, tx, settled)
 	})
 	return next, err
+}
+
+// ExpireErasedKeys frees a piece of the idempotency keys of erased events that were created before the cutoff,
+// and reports whether it found any.
+func (s *Store) ExpireErasedKeys(ctx context.Context, cutoff time.Time) (found bool, err error) {
+	err = s.walkInOrder(ctx, func(tx bun.Tx) (err error) {
+		found, err = deleteErasedKeys(ctx, tx, "event_id < ?", models.FirstEventID(cutoff))
+		return err
+	})
+	return found, err
+}
+
+// deleteErasedKeys deletes a piece of those that meet a condition, and reports whether there were any.
+func deleteErasedKeys(ctx context.Context, tx bun.Tx, condition string, value any) (bool, error) {
+	keys := tx.NewSelect().Column("event_id").TableExpr("doorstep.erased_keys").
+		Where(condition, value).Order("event_id").Limit(piece)
+	deleted, err := exec(ctx, tx, []any{keys}, "DELETE FROM doorstep.erased_keys WHERE event_id = ANY (ARRAY(?))")
+	return deleted > 0, err
 }
 
 // ExpireRecords deletes the notifications and finished recoveries that are older than the cutoff.

@@ -14,27 +14,6 @@ import (
 // searchWindow is how many events a page across apps looks at, under a filter that no index serves.
 const searchWindow = 2000
 
-// FindOrgs returns up to most organisations: the owner of the app with that id, and those with a word
-// in their id or name that starts with each word of the text.
-func (s *Store) FindOrgs(ctx context.Context, text string, most int) (orgs []*models.Org, err error) {
-	err = s.walkIndexes(ctx, func(tx bun.Tx) error {
-		return tx.NewSelect().Model(&orgs).Where(`o.pk = ANY (ARRAY(
-			SELECT org_pk FROM doorstep.apps WHERE id = ?0 AND deleted_at IS NULL
-			UNION ALL
-			SELECT pk FROM doorstep.orgs WHERE id = ?0 AND deleted_at IS NULL
-			UNION ALL
-			(SELECT pk FROM (
-				SELECT pk, deleted_at FROM doorstep.orgs WHERE doorstep.words(id || ' ' || name) @@ (
-					SELECT string_agg(quote_literal(word) || ':*', ' & ')::tsquery FROM unnest(tsvector_to_array(doorstep.words(?0))) word) OFFSET 0) named
-			WHERE deleted_at IS NULL LIMIT ?1)))`, text, most).
-			OrderExpr("o.id = ? DESC, lower(o.name), o.pk", text).Limit(int64(most)).Scan(ctx)
-	})
-	for _, org := range orgs {
-		org.Policy = org.Over(s.defaults)
-	}
-	return orgs, err
-}
-
 // AppOf returns the id of the app that has the event or the endpoint with that id.
 func (s *Store) AppOf(ctx context.Context, id string) (appID string, err error) {
 	kind, owner := "endpoint", s.db.NewSelect().Column("app_pk").TableExpr("doorstep.endpoints").Where("id = ? AND deleted_at IS NULL", id)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -40,11 +41,22 @@ func Undecryptable(ctx context.Context, conn *pgx.Conn, keyring *models.Keyring)
 
 func opensAll(keyring *models.Keyring, endpointID string, route map[string]any) bool {
 	for name, value := range route {
-		if sealed, ok := value.([]byte); ok && strings.HasPrefix(name, "sealed_") {
-			if _, err := keyring.Open(endpointID, sealed); err != nil {
-				return false
-			}
+		if strings.HasPrefix(name, "sealed_") && !opens(keyring, endpointID, value) {
+			return false
 		}
 	}
 	return true
+}
+
+// opens reports whether the keyring opens a column's value: one sealed part, a list of them, or null.
+func opens(keyring *models.Keyring, endpointID string, value any) bool {
+	switch value := value.(type) {
+	case []byte:
+		_, err := keyring.Open(endpointID, value)
+		return err == nil
+	case []any:
+		return !slices.ContainsFunc(value, func(part any) bool { return !opens(keyring, endpointID, part) })
+	default:
+		return true
+	}
 }

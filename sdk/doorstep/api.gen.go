@@ -188,6 +188,9 @@ type Endpoint struct {
 	// NextProbeAt Examples: 2027-01-02T10:00:00Z
 	NextProbeAt *time.Time `json:"next_probe_at"`
 
+	// OverlapsUntil When each earlier secret that still signs will stop, the oldest secret first.
+	OverlapsUntil []time.Time `json:"overlaps_until"`
+
 	// Secret Shown once, when the endpoint is created.
 	//
 	// Examples: whsec_…
@@ -747,7 +750,7 @@ type Role string
 
 // Rotation The replacement of an endpoint's secret.
 type Rotation struct {
-	// OverlapSeconds How long the old secret also signs; 86400 by default.
+	// OverlapSeconds How long the replaced secret also signs; 86400 by default. 0 ends every earlier secret at once.
 	OverlapSeconds *int `json:"overlap_seconds,omitempty"`
 
 	// Secret A secret to import, in place of a generated one.

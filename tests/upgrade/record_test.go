@@ -30,7 +30,7 @@ const product = grants + `;
 // keepFresh puts off what would end before the database is next read.
 const keepFresh = `
 	UPDATE doorstep.passes SET expires_at = expires_at + interval '100 years';
-	UPDATE doorstep.endpoints SET previous_secret_until = previous_secret_until + interval '100 years';
+	UPDATE doorstep.endpoints SET overlaps_until = ARRAY(SELECT unnest(overlaps_until) + interval '100 years');
 	UPDATE doorstep.backlog SET due_at = due_at + interval '100 years' WHERE attempts > 0`
 
 // onlyWhileUpgrading are the tables that a stored database leaves empty.
@@ -93,11 +93,14 @@ func (r *recorder) storeHealthyCustomer() {
 		h.JSON{"event_types": []string{"invoice.*"}, "headers": h.JSON{"X-Token": "stored"}, "description": "Billing"})
 	app.AddEndpoint(r.receiver.URL+"/acme-test", h.JSON{"environment": "test", "secret": "a secret in plain text"})
 	r.Names["old secret"] = endpoint.Secret
+	app.RotateSecret(endpoint)
 	r.Names["new secret"] = app.RotateSecret(endpoint)
 
 	r.Names["keyed event"] = app.Publish("invoice.paid", `{"z":1,  "a":1.10, "é":"\u0000"}`, h.JSON{"idempotency_key": "once", "tags": []string{"invoice:1"}})
 	r.Names["cursor"] = h.Get[h.Page[h.Event]](app.Client, "/events").NextCursor
 	app.Publish("invoice.paid", `2`, h.JSON{"environment": "test"})
+	r.Names["erased event"] = app.Publish("order.placed", `"erased"`, h.JSON{"idempotency_key": "erased"})
+	app.Delete("/events/" + r.Names["erased event"]).Expect(http.StatusNoContent)
 	app.Publish("order.placed", `"nobody takes this"`)
 	h.Exec(r.t, r.url, "SET ROLE "+productRole+"; INSERT INTO invoices VALUES (1, 'acme')")
 	app.Post(endpoint.Path()+"/test", nil).Expect(http.StatusOK)

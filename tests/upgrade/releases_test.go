@@ -102,6 +102,9 @@ func (s *stored) requireHealthyCustomerGoesOn(t *testing.T, api *h.Server) {
 	end := h.Get[h.Page[h.Event]](app.Client, "/events").NextCursor
 	assert.Equal(t, s.Names["keyed event"],
 		publisher.Publish("invoice.paid", `{"z":1,  "a":1.10, "é":"\u0000"}`, h.JSON{"idempotency_key": "once"}))
+	if erased, recorded := s.Names["erased event"]; recorded {
+		assert.Equal(t, erased, publisher.Publish("invoice.paid", `{}`, h.JSON{"idempotency_key": "erased"}))
+	}
 	overREST := publisher.Publish("invoice.paid", `{}`)
 	h.Exec(t, s.url, "SET ROLE "+productRole+"; INSERT INTO invoices VALUES (2, 'acme')")
 	fromTrigger := app.EventIDs("tag=invoice:2")[0]

@@ -61,8 +61,8 @@ BEGIN
         ARRAY[idempotency_key], ARRAY[nullif(array_to_string(tags, E'\n'), '')], '{false}', NULL, false, NULL);
 
     IF idempotency_key IS NOT NULL THEN
-        SELECT e.id, e.type = type AND e.data = bytes AS same INTO STRICT first
-        FROM doorstep.events e WHERE e.idempotency = doorstep.idempotency_digest(app_pk, environment, idempotency_key);
+        SELECT e.id, e.same INTO STRICT first
+        FROM doorstep.key_holder(doorstep.idempotency_digest(app_pk, environment, idempotency_key), type, bytes) e;
         IF NOT first.same THEN
             RAISE unique_violation USING MESSAGE = 'idempotency_conflict: this idempotency_key was used for an event with another type or data';
         ELSIF first.id <> event_id THEN

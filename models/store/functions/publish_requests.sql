@@ -38,9 +38,7 @@ BEGIN
                 e.id, ARRAY[i.n], i.request
             FROM unnest(requests, app_pks, environments, types, datas, keys)
                 WITH ORDINALITY i (request, app_pk, environment, type, data, key, n)
-            LEFT JOIN LATERAL (
-                SELECT id, type = i.type AND data = i.data AS same FROM doorstep.events
-                WHERE idempotency = doorstep.idempotency_digest(i.app_pk, i.environment, i.key) OFFSET 0) e ON true
+            LEFT JOIN doorstep.key_holder(doorstep.idempotency_digest(i.app_pk, i.environment, i.key), i.type, i.data) e ON true
             WHERE i.app_pk IS NULL OR e.id IS NOT NULL
         LOOP
             app_pks[ns[1]] := NULL;

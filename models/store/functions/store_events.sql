@@ -42,6 +42,9 @@ BEGIN
     INTO ns, targets, complete
     FROM (SELECT n, unnest(takers) AS target FROM input) d;
 
+    IF complete AND array_remove(keys, NULL) <> '{}' THEN
+        complete := NOT doorstep.withdraw_erased_repeats(ids, app_pks, environments, keys);
+    END IF;
     IF NOT complete AND numbered THEN
         RAISE unique_violation USING MESSAGE = 'an idempotency key was taken meanwhile';
     ELSIF NOT complete THEN

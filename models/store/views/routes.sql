@@ -2,7 +2,9 @@
 CREATE OR REPLACE VIEW doorstep.routes AS
     SELECT e.pk AS endpoint_pk, e.id AS endpoint_id, e.app_pk, e.org_pk, o.id AS org_id, e.url,
         e.sealed_password, e.sealed_headers, e.sealed_secret,
-        CASE WHEN e.previous_secret_until > now() THEN e.sealed_previous_secret END AS sealed_previous_secret,
+        CASE WHEN now() < ANY (e.overlaps_until) THEN ARRAY(
+            SELECT s.sealed FROM unnest(e.sealed_earlier_secrets, e.overlaps_until) s (sealed, until) WHERE s.until > now())
+        END AS sealed_earlier_secrets,
         e.failing_since IS NOT NULL AS failing,
         (SELECT true FROM doorstep.endpoints p
          WHERE p.org_pk = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL

@@ -94,7 +94,7 @@ export interface paths {
         post?: never;
         /**
          * Erase an event with its deliveries and logs
-         * @description Its idempotency key is freed with it.
+         * @description Its idempotency key stays taken until the event would have expired. A publish with that key stores nothing, whatever its content, and returns the erased id with `repeat: true`.
          *
          *     Roles: admin, customer.
          */
@@ -231,7 +231,7 @@ export interface paths {
         put?: never;
         /**
          * Replace an endpoint's secret
-         * @description During the overlap, each request is signed with both the new secret and the one before it.
+         * @description Each request is signed with the new secret, and with each earlier one until the time promised for it. Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.
          *
          *     Roles: admin, customer.
          */
@@ -553,7 +553,7 @@ export interface webhooks {
         put?: never;
         /**
          * The request that an endpoint gets
-         * @description Verify one of the two signatures against the raw bytes of the body, and refuse a timestamp that is more than five minutes from now. An event can come more than once, and in any order. During a rotation each header has a signature for both secrets. The operator can replace the prefix `x-doorstep`.
+         * @description Verify one of the two signatures against the raw bytes of the body, and refuse a timestamp that is more than five minutes from now. An event can come more than once, and in any order. During a rotation each header has a signature for every valid secret. The operator can replace the prefix `x-doorstep`.
          */
         post: operations["receiveEvent"];
         delete?: never;
@@ -678,6 +678,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             next_probe_at: string | null;
+            /** @description When each earlier secret that still signs will stop, the oldest secret first. */
+            overlaps_until: string[];
             /**
              * @description Shown once, when the endpoint is created.
              * @example whsec_…
@@ -1258,7 +1260,7 @@ export interface components {
         Rotation: {
             /**
              * Format: int64
-             * @description How long the old secret also signs; 86400 by default.
+             * @description How long the replaced secret also signs; 86400 by default. 0 ends every earlier secret at once.
              */
             overlap_seconds?: number;
             /**
