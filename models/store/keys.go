@@ -52,7 +52,9 @@ func (s *Store) FindKeys(ctx context.Context, org *models.Org, text string, requ
 				q.Where("a.org_pk = ?", org.PK)
 			}
 			if text != "" {
-				q.Where("strpos(doorstep.folded(concat_ws(' ', k.name, k.id, a.id, a.name)), doorstep.folded(?)) > 0", text)
+				// Ids are ASCII, and so need no more than lower.
+				q.Where(`strpos(concat_ws(' ', doorstep.folded(k.name), lower(k.id COLLATE "C"), lower(a.id), doorstep.folded(a.name)),
+					doorstep.folded(?)) > 0`, text)
 			}
 			return visibleKeys(q)
 		})

@@ -19,11 +19,11 @@ CREATE INDEX erased_keys_by_app ON doorstep.erased_keys (app_pk, event_id);
 
 -- Text without its case and accents. lower() knows only ASCII in the C locale, and Postgres can be built without ICU,
 -- so the lists hold every other letter that has a case and does not decompose, and what it folds to.
+-- They are slow to walk, which text that is ASCII by then is spared.
 CREATE FUNCTION doorstep.folded(phrase text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT
-RETURN CASE WHEN octet_length(phrase) = length(phrase) THEN lower(phrase COLLATE "C") ELSE
-    replace(replace(replace(translate(
-        lower(regexp_replace(normalize(phrase, NFKD) COLLATE "C", '[\u0300-\u036f]', '', 'g')),
+RETURN (
+    SELECT CASE WHEN octet_length(plain) = length(plain) THEN plain ELSE replace(replace(replace(translate(plain,
         'ÆÐØÞøĐđĦħıŁłŊŒŦƁƂƄƆƇƉƊƋƎƏƐƑƓƔƖƗƘƜƝƟƢƤƦƧƩƬƮƱƲƳƵƷƸƼǤǶǷȜȠȢȤȺȻȽȾɁɃɄɅɆɈɊɌɎͰͲͶͿΑΒΓΔΕΖΗ'
         'ΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩςϏϘϚϜϞϠϢϤϦϨϪϬϮϷϺϽϾϿЂЄЅІЈЉЊЋЏАБВГДЕЖЗИКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯѠѢѤѦ'
         'ѨѪѬѮѰѲѴѸѺѼѾҀҊҌҎҐҒҔҖҘҚҜҞҠҢҤҦҨҪҬҮҰҲҴҶҸҺҼҾӀӃӅӇӉӋӍӔӘӠӨӶӺӼӾԀԂԄԆԈԊԌԎԐԒԔԖԘԚԜԞԠԢԤԦԨԪԬԮԱԲ'
@@ -50,7 +50,8 @@ RETURN CASE WHEN octet_length(phrase) = length(phrase) THEN lower(phrase COLLATE
         '𐖮𐖯𐖰𐖱𐖳𐖴𐖵𐖶𐖷𐖸𐖹𐖻𐖼𐳀𐳁𐳂𐳃𐳄𐳅𐳆𐳇𐳈𐳉𐳊𐳋𐳌𐳍𐳎𐳏𐳐𐳑𐳒𐳓𐳔𐳕𐳖𐳗𐳘𐳙𐳚𐳛𐳜𐳝𐳞𐳟𐳠𐳡𐳢𐳣𐳤𐳥𐳦𐳧𐳨𐳩𐳪𐳫𐳬𐳭𐳮𐳯𐳰𐳱𐳲𑣀𑣁𑣂𑣃𑣄𑣅𑣆𑣇𑣈𑣉𑣊𑣋𑣌𑣍𑣎𑣏'
         '𑣐𑣑𑣒𑣓𑣔𑣕𑣖𑣗𑣘𑣙𑣚𑣛𑣜𑣝𑣞𑣟𖹠𖹡𖹢𖹣𖹤𖹥𖹦𖹧𖹨𖹩𖹪𖹫𖹬𖹭𖹮𖹯𖹰𖹱𖹲𖹳𖹴𖹵𖹶𖹷𖹸𖹹𖹺𖹻𖹼𖹽𖹾𖹿𞤢𞤣𞤤𞤥𞤦𞤧𞤨𞤩𞤪𞤫𞤬𞤭𞤮𞤯𞤰𞤱𞤲𞤳𞤴𞤵𞤶𞤷𞤸𞤹𞤺𞤻𞤼𞤽𞤾𞤿𞥀𞥁'
         '𞥂𞥃'
-    ), 'ß', 'ss'), 'æ', 'ae'), 'œ', 'oe') END;
+    ), 'ß', 'ss'), 'æ', 'ae'), 'œ', 'oe') END
+    FROM lower(regexp_replace(normalize(phrase, NFKD) COLLATE "C", '[\u0300-\u036f]', '', 'g')) plain);
 
 -- Spaces, punctuation, symbols and emoji part words. Chinese and Japanese have no spaces, so each of their characters
 -- is a word. Postgres's own parser and character classes follow the locale. Words are cut to fit an index entry.
@@ -73,8 +74,8 @@ CREATE INDEX CONCURRENTLY apps_by_search_word ON doorstep.apps
 -- after functions
 
 -- step: Close the previous secrets to writing
--- An earlier program names this column whenever it stores an endpoint. So not even one that was frozen in
--- the middle of a rotation can write behind the backfill.
+-- A 0.1.0 process does not stop by itself, but names this column whenever it stores an endpoint. So one that
+-- was left running cannot rotate behind the backfill.
 ALTER TABLE doorstep.endpoints RENAME sealed_previous_secret TO sealed_secret_to_move;
 
 -- backfill: Move each previous secret into its list
