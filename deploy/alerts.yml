@@ -60,7 +60,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} lacks the encryption key of some endpoints, whose deliveries wait."
+          summary: "{{ $labels.instance }} cannot make some attempts, most often for want of an encryption key. Their deliveries wait."
 
       - alert: DoorstepRequestsFailing
         expr: sum by (status) (rate(doorstep_http_errors_total[2m])) > 0

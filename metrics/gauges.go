@@ -17,7 +17,7 @@ const readTimeout = 4 * time.Second
 
 var (
 	inFlight         = describe("attempts_in_flight", "Attempts that this process holds.", "path")
-	lanesOpen        = describe("lanes_open", "Organisations whose queues this process is working through.")
+	orgsServed       = describe("lanes_open", "Organisations whose queues this process is working through.")
 	redisUp          = describe("redis_up", "Whether Redis took this process's last write.")
 	recording        = describe("recording_up", "Whether Postgres takes this process's results. While it does not, no attempt starts.")
 	poolConnections  = describe("pool_connections", "Open connections.", "pool", "state")
@@ -51,10 +51,10 @@ type process struct{ engine *jobs.Engine }
 func (p process) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(p, descs) }
 
 func (p process) Collect(out chan<- prometheus.Metric) {
-	inline, queued, lanes := p.engine.InFlight()
+	inline, queued, orgs := p.engine.InFlight()
 	out <- gauge(inFlight, inline, "inline")
 	out <- gauge(inFlight, queued, "queued")
-	out <- gauge(lanesOpen, lanes)
+	out <- gauge(orgsServed, orgs)
 	out <- flag(redisUp, p.engine.Redis.Up())
 	out <- flag(recording, p.engine.CanRecord())
 

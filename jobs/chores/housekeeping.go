@@ -15,7 +15,7 @@ func (r *Runner) checkHealth(ctx context.Context) error {
 		return err
 	}
 	disabled, err := r.Store.DisableFailing(ctx, r.DisableAfter)
-	// A lane would skip them too, but perhaps not before somebody turns the endpoint back on.
+	// The dispatcher would skip them too, but perhaps not before somebody turns the endpoint back on.
 	for _, endpoint := range disabled {
 		for found := true; found && err == nil; {
 			found, err = r.Store.SkipDeliveries(ctx, endpoint)

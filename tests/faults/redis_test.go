@@ -168,7 +168,7 @@ func TestRetriesOutliveAnEmptiedRedis(t *testing.T) {
 	app.AddEndpoint(receiver.URL)
 	ids := app.PublishMany(3, "invoice.paid")
 	client := tr.Redis()
-	h.Eventually(t, "the retries to wait in Redis with no lane open", func() bool {
+	h.Eventually(t, "the retries to wait in Redis with no worker serving them", func() bool {
 		return receiver.Count() > len(ids) || (receiver.Count() == len(ids) &&
 			client.Exists(t.Context(), "doorstep:due:timed").Val() == 1 && len(client.Keys(t.Context(), "doorstep:due:owner:*").Val()) == 0)
 	})

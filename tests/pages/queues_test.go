@@ -74,7 +74,7 @@ func TestDeletingTasksThatAreReadyStrandsNothing(t *testing.T) {
 	server, receiver := h.Shared(t), h.NewReceiver(t)
 	app := server.NewApp(h.Ceilings(20, 0))
 	app.AddEndpoint(receiver.URL)
-	// A task is ready only until its lane takes it, so work is kept coming until one is caught.
+	// A task is ready only until its worker takes it, so work is kept coming until one is caught.
 	var ids []string
 	h.Eventually(t, "a task to be deleted", func() bool {
 		ids = append(ids, app.PublishMany(100, "invoice.paid", h.JSON{"inline": false})...)
