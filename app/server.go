@@ -66,7 +66,9 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 		s.workers.start(s.runEngine)
 		s.workers.start(s.runChores)
 	}
-	go func() { s.failed <- s.http.Listener(handlers.LimitClients(s.listener, descriptors.Share().Clients, log)) }()
+	go func() {
+		s.failed <- s.http.Listener(handlers.LimitClients(s.listener, descriptors.Share().Clients, log))
+	}()
 	log.Info("serving", "role", role, "listen", s.listener.Addr().String(), "url", s.URL())
 	return s, nil
 }

@@ -34,7 +34,7 @@ type endpoint struct {
 	// due is the head of its backlog, oldest first, and more whether there are others behind those.
 	due  []store.DueDelivery
 	more bool
-	// urgent are send-agains and the probe. They go first, and pass a hold and a rest.
+	// urgent are those sent again, and the probe. They go first, and pass a hold and a rest.
 	urgent []store.DueDelivery
 	// probeAt is set while it is held.
 	probeAt time.Time

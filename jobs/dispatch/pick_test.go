@@ -132,6 +132,23 @@ func TestPick(t *testing.T) {
 	}
 }
 
+// overtakers has, for each endpoint that is free to go, the siblings that have gone since it last did.
+type overtakers map[*endpoint][]*endpoint
+
+func (passedBy overtakers) note(t *rapid.T, goes *endpoint, all []*endpoint, free func(*endpoint) bool) {
+	for _, other := range all {
+		switch {
+		case other == goes || !free(other):
+			passedBy[other] = nil
+		case other.environment == goes.environment:
+			require.NotContains(t, passedBy[other], goes, "%s went twice while %s waited", goes.id, other.id)
+			passedBy[other] = append(passedBy[other], goes)
+		default:
+			require.Equal(t, models.Live, goes.environment, "test went before live")
+		}
+	}
+}
+
 // Deliveries come and attempts end in any order, and the limiter grants any first part of what is asked.
 func TestPickPassesNoCeilingAndStarvesNoOne(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
@@ -143,8 +160,7 @@ func TestPickPassesNoCeilingAndStarvesNoOne(t *testing.T) {
 			}
 		}
 		anEndpoint, now := rapid.SampledFrom(slices.Clone(s.endpoints)), noon
-		// passedBy has, for each endpoint that is free to go, the siblings that have gone since it last did.
-		passedBy := map[*endpoint][]*endpoint{}
+		passedBy := overtakers{}
 		started := map[models.DeliveryID]bool{}
 
 		t.Repeat(map[string]func(*rapid.T){
@@ -168,17 +184,7 @@ func TestPickPassesNoCeilingAndStarvesNoOne(t *testing.T) {
 					require.Equal(t, c.endpoint.due[0], c.DueDelivery, "the oldest goes first")
 					require.False(t, started[c.DeliveryID])
 					started[c.DeliveryID] = true
-					for _, other := range s.endpoints {
-						switch {
-						case other == c.endpoint || !free(other):
-							passedBy[other] = nil
-						case other.environment == c.endpoint.environment:
-							require.NotContains(t, passedBy[other], c.endpoint, "%s went twice while %s waited", c.endpoint.id, other.id)
-							passedBy[other] = append(passedBy[other], c.endpoint)
-						default:
-							require.Equal(t, models.Live, c.endpoint.environment, "test went before live")
-						}
-					}
+					passedBy.note(t, c.endpoint, s.endpoints, free)
 					s.started([]choice{c})
 				}
 				require.LessOrEqual(t, s.running, s.limits.MaxInFlight)

@@ -30,6 +30,8 @@ func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 	app, err := s.App(ctx, org.ID)
 	require.NoError(t, err)
 	endpoint := &models.Endpoint{ID: models.NewID("ep_"), Environment: models.Live, Status: models.Active, EventTypes: []string{"*"}, HeaderNames: []string{}}
+	endpoint.SealedEarlierSecrets = [][]byte{}
+	endpoint.OverlapsUntil = []time.Time{}
 	require.NoError(t, s.CreateEndpoint(ctx, app, endpoint))
 	receipts, _, err := s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}}}}, 0)
 	require.NoError(t, err)

@@ -30,9 +30,8 @@ func TestARepeatedFlagTakesAnyOfItsValues(t *testing.T) {
 		"listen", "--type", "a.x", "--type", "c.x", "--since", "1 hour ago", "--secret", "a secret to sign with", "--forward", local.Port()))
 	assert.Equal(t, []string{ids[0], ids[2]}, h.Map(receiver.Wait(2), h.Request.EventID))
 
-	twice := run(t, envOf(app), "", "events", "list", "--key", h.AdminKey, "--key", h.AdminKey)
-	assert.Equal(t, 2, twice.code)
-	assert.NotContains(t, twice.stderr, h.AdminKey)
+	// A later key wins, as over one that an alias gives.
+	succeed(t, envOf(app), "", "events", "list", "--key", "an earlier key", "--key", h.AdminKey)
 }
 
 func TestGoSDKFiltersTakeOneValueOrSeveral(t *testing.T) {

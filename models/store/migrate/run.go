@@ -90,9 +90,15 @@ type task struct {
 
 func (r *run) upgrade(ctx context.Context) error {
 	tasks := r.plan()
-	for i, t := range tasks {
-		r.current = Progress{Step: i + 1, Steps: len(tasks), Title: t.title}
+	if r.isNew() { // its steps take a moment in all
+		r.current = Progress{Step: 1, Steps: 1, Title: "Make the schema"}
 		r.announce()
+	}
+	for i, t := range tasks {
+		if !r.isNew() {
+			r.current = Progress{Step: i + 1, Steps: len(tasks), Title: t.title}
+			r.announce()
+		}
 		switch err := t.do(ctx); {
 		case err != nil && ctx.Err() != nil:
 			return fmt.Errorf("the migration was stopped at the step %q, and the next run goes on from there: %w", t.title, ctx.Err())

@@ -131,10 +131,15 @@ func readObjects(ctx context.Context, conn *pgx.Conn) ([]object, error) {
 	return objects, nil
 }
 
-// Refusal returns a VersionError if a later release has left the schema in a form that this one cannot use.
+// Refusal returns an error if a later release has left the schema in a form that this one cannot use.
 func (r *Release) Refusal(state State) error {
-	if state.OldestProgram > r.Version() {
+	switch {
+	case state.OldestProgram > r.Version():
 		return r.RunsOn(state.Installation)
+	case state.Version > max(r.Version(), state.Functions):
+		// Whatever migrated it did not say which programs can run on it.
+		return fmt.Errorf("the database's schema is version %d, newer than this doorstep, which knows up to %d; upgrade doorstep",
+			state.Version, r.Version())
 	}
 	return nil
 }
