@@ -64,10 +64,10 @@ type Dispatcher struct {
 func New(options Options) *Dispatcher {
 	d := &Dispatcher{Options: options, due: options.Redis.NewDueSet(), served: map[int64]*mailbox{}}
 	d.surveys = batch.Group[store.SurveyRequest, *store.Survey]{
-		Run: d.Store.Survey, Limit: 200, Rest: 4 * time.Millisecond,
+		Run: d.Store.Survey, Limit: 200, Rest: 8 * time.Millisecond,
 		Weight: func(request store.SurveyRequest) int { return 1 + len(request.Floors) },
 	}
-	d.leases = batch.Group[store.DueDelivery, *models.Lease]{Run: d.Store.Lease, Limit: 2 << 20, Weight: leaseWeight, Rest: 2 * time.Millisecond}
+	d.leases = batch.Group[store.DueDelivery, *models.Lease]{Run: d.Store.Lease, Limit: 2 << 20, Weight: leaseWeight, Rest: 4 * time.Millisecond}
 	d.notes = batch.Group[store.WaitNote, struct{}]{Run: d.storeNotes, Limit: 200, Rest: 10 * time.Millisecond}
 	return d
 }
