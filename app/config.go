@@ -20,8 +20,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"doorstep/internal/parse"
-	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
+	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/sdk/webhook"
 )
@@ -40,7 +40,7 @@ type Config struct {
 	Defaults  models.Policy
 	InlineMax int
 	LogLevel  slog.Level
-	Mailer    *chores.Mailer
+	Mailer    *mailer.Mailer
 	// BrandName and BrandColor are how the portal presents the operator.
 	BrandName, BrandColor string
 
@@ -92,11 +92,11 @@ func (s *settings) config() Config {
 		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "5d", parseDuration),
 		Retention:      setting(s, "DOORSTEP_RETENTION", "30d", parseDuration),
 	}
-	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*chores.Mailer, error) {
+	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*mailer.Mailer, error) {
 		if err := checkCredentials(smtpURL); err != nil {
 			return nil, err
 		}
-		return chores.NewMailer(smtpURL, setting(s, "DOORSTEP_MAIL_FROM", required, parseMailFrom))
+		return mailer.New(smtpURL, setting(s, "DOORSTEP_MAIL_FROM", required, parseMailFrom))
 	})
 	return cfg
 }

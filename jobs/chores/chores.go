@@ -16,6 +16,7 @@ import (
 
 	"doorstep/internal/bell"
 	"doorstep/jobs/queue"
+	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/models/store"
 )
@@ -40,7 +41,7 @@ type Runner struct {
 	// Ran is told how each run of a chore ended.
 	Ran func(models.Chore, error)
 	// Mailer is nil if no mail is sent.
-	Mailer *Mailer
+	Mailer *mailer.Mailer
 
 	HealthInterval, WarnAfter, DisableAfter, Retention time.Duration
 }

@@ -55,6 +55,8 @@ type Dispatcher struct {
 	goroutines sync.WaitGroup
 	inFlight   atomic.Int64
 	othersWait atomic.Bool
+	// postgresFailed keeps this worker from claiming what it could not serve.
+	postgresFailed atomic.Bool
 
 	mu     sync.Mutex
 	served map[int64]*mailbox
@@ -87,13 +89,23 @@ func (d *Dispatcher) Run(ctx context.Context) (err error) {
 		}
 	})
 	for news.Wait(ctx.Done(), claimEvery) {
-		if d.Attempts.CanStart() && d.claim(ctx) {
+		if d.Attempts.CanStart() && d.reachesPostgres() && d.claim(ctx) {
 			news.Ring()
 		}
 	}
 	d.goroutines.Wait()
 	d.tasks.Stop()
 	return nil
+}
+
+// reachesPostgres tries an empty survey if an organisation's work has failed since the last try.
+func (d *Dispatcher) reachesPostgres() bool {
+	if !d.postgresFailed.Load() {
+		return true
+	}
+	_, err := d.surveys.Do(store.SurveyRequest{})
+	d.postgresFailed.Store(err != nil)
+	return err == nil
 }
 
 // claim starts serving organisations that are due, and reports whether to claim more at once.
@@ -146,9 +158,7 @@ func (d *Dispatcher) renew(ctx context.Context) {
 	if err := d.Attempts.Limiter.Flush(); err != nil { // sends the releases that an outage held back
 		d.Observers.Complain("free slots in Redis", err)
 	}
-	d.mu.Lock()
-	served := maps.Clone(d.served)
-	d.mu.Unlock()
+	served := d.mailboxes()
 	for orgs := range slices.Chunk(slices.Collect(maps.Keys(served)), 500) {
 		lost, err := d.due.Renew(ctx, orgs)
 		if err != nil {
@@ -181,6 +191,12 @@ func (d *Dispatcher) Lease(deliveries []store.DueDelivery) (leases []*models.Lea
 func (d *Dispatcher) demand() (othersWait, full bool) {
 	othersWait = d.othersWait.Load()
 	return othersWait, othersWait && d.servedCount() > mostServed-claimLimit
+}
+
+func (d *Dispatcher) mailboxes() map[int64]*mailbox {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.served)
 }
 
 func (d *Dispatcher) servedCount() int {

@@ -3,13 +3,11 @@ package dispatch
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"doorstep/internal/bell"
 	"doorstep/jobs/queue"
 	"doorstep/models"
-	"doorstep/models/store"
 )
 
 // turn is how long an idle organisation stays, in case more comes, and how long a busy one does while others wait.
@@ -38,11 +36,12 @@ type org struct {
 }
 
 // serve works through the organisation's backlog until it is idle, gives way, or is taken by another worker.
+// It also ends if Postgres fails this worker, since another may still reach it.
 func (o *org) serve() {
 	defer o.opened()
-	for o.ctx.Err() == nil {
+	for o.ctx.Err() == nil && o.Attempts.Recorder.Up() {
 		o.readMail()
-		if !o.Attempts.CanStart() {
+		if !o.Redis.Up() {
 			o.opened()
 			bell.Sleep(o.ctx.Done(), turn/4)
 			continue
@@ -50,9 +49,9 @@ func (o *org) serve() {
 		next, busy, err := o.pass()
 		if err != nil {
 			o.Observers.Complain("serve an organisation", err)
-			o.opened()
-			bell.Sleep(o.ctx.Done(), time.Second)
-			continue
+			o.postgresFailed.Store(true)
+			o.leave(o.pk, time.Now().Add(turn))
+			return
 		}
 		if o.running == 0 {
 			o.opened()
@@ -109,9 +108,7 @@ func (o *org) tend(p plan) error {
 			return fmt.Errorf("choose a probe: %w", err)
 		}
 		for _, delivery := range probe {
-			e.probe = delivery.DeliveryID
-			e.due = slices.DeleteFunc(e.due, func(d store.DueDelivery) bool { return d.DeliveryID == e.probe })
-			e.urgent = append(e.urgent, delivery)
+			o.takeProbe(e, delivery)
 		}
 		e.probeAt = time.Now().Add(turn) // until the survey gives the next
 		e.page.readAt = time.Now()

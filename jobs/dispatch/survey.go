@@ -196,6 +196,16 @@ func (o *org) takeDeliveries(e *endpoint, work store.EndpointWork) {
 	})
 }
 
+// takeProbe lets a delivery pass its endpoint's hold, unless it has been started and only has no lease yet.
+func (o *org) takeProbe(e *endpoint, delivery store.DueDelivery) {
+	if _, started := o.relisted[delivery.DeliveryID]; started {
+		return
+	}
+	e.probe = delivery.DeliveryID
+	e.due = slices.DeleteFunc(e.due, func(d store.DueDelivery) bool { return d.DeliveryID == e.probe })
+	e.urgent = append(e.urgent, delivery)
+}
+
 // refill has an endpoint's page read if its window has run out, and else notes if it has caught up.
 func (o *org) refill(e *endpoint, now time.Time) {
 	switch {

@@ -39,10 +39,14 @@ func (o *org) noteCaughtUp(e *endpoint) {
 	}
 }
 
+// storeNotes ends every organisation's turn if it fails. Each then reads anew what Postgres has been told.
 func (d *Dispatcher) storeNotes(notes []store.WaitNote) ([]struct{}, error) {
 	err := d.Store.NoteWaits(notes)
 	if err != nil {
 		d.Observers.Complain("note a wait", err)
+		for _, box := range d.mailboxes() {
+			box.stop()
+		}
 	}
 	return nil, err
 }

@@ -144,9 +144,8 @@ local function grant(slots, spent, failed, asks)
     store()
     redis.call('PEXPIRE', slots, KEEP_MS)
     redis.call('HINCRBY', spent, 'sum', granted)
-    if redis.call('HINCRBY', spent, bucket, granted) == granted then
-      redis.call('PEXPIRE', spent, KEEP_MS)
-    end
+    redis.call('HINCRBY', spent, bucket, granted)
+    redis.call('PEXPIRE', spent, KEEP_MS)
   end
 end
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -57,6 +58,28 @@ func TestIdleConnectionsMakeWay(t *testing.T) {
 	}
 	assert.Contains(t, server.Output(), "too many connections")
 	assert.NotContains(t, server.Output(), "too many open files")
+}
+
+func TestMoreReceiversThanDescriptorsUseNoAttempt(t *testing.T) {
+	t.Parallel()
+	const orgs, endpoints = 15, 100
+	server := h.Serve(t, h.Env{h.Descriptors: "1024"})
+	receiver := h.NewReceiver(t, h.Slow(2*time.Second))
+	apps := h.Concurrently(t, orgs, func(int) *h.App {
+		app := server.NewApp(h.Ceilings(endpoints, 0))
+		for i := range endpoints {
+			app.AddEndpoint(receiver.URL + "/" + strconv.Itoa(i))
+		}
+		return app
+	})
+	events := h.Map(apps, func(app *h.App) string { return app.Publish("invoice.paid", `1`) })
+	for i, app := range apps {
+		for _, delivery := range app.WaitStatus(events[i], "delivered").Deliveries {
+			require.Equal(t, 1, delivery.Attempts)
+		}
+	}
+	assert.Equal(t, orgs*endpoints, receiver.Count())
+	assert.NotContains(t, server.Output(), "short of file descriptors")
 }
 
 func connect(t *testing.T, server *h.Server, sent string) net.Conn {

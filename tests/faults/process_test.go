@@ -74,6 +74,25 @@ func TestFrozenWorkersResultOverwritesNothing(t *testing.T) {
 	assert.Equal(t, 2, receiver.Count())
 }
 
+func TestWorkerCutOffFromPostgresLetsAnotherGoOn(t *testing.T) {
+	tr := newTrial(t)
+	app := tr.Start(h.API, h.Env{"DOORSTEP_INLINE_MAX": "0"}).NewApp()
+	link := tr.interpose("DATABASE_URL")
+	tr.startWorker()
+	hang, open := h.Gate(200)
+	defer open()
+	receiver := h.NewReceiver(t, hang, h.Status(200))
+	app.AddEndpoint(receiver.URL)
+	app.Publish("invoice.paid", `1`)
+	receiver.Wait(1) // which keeps the organisation with that worker
+
+	link.cut()
+	defer link.open()
+	tr.Env["DATABASE_URL"] = tr.databaseURL
+	tr.startWorker()
+	app.WaitStatus(app.Publish("invoice.paid", `2`), "delivered")
+}
+
 func TestSIGTERM(t *testing.T) {
 	tr := newTrial(t)
 	tr.timeout = 30 // on a busy machine, a timeout would pass for a duplicate

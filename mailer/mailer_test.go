@@ -1,4 +1,4 @@
-package chores
+package mailer
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func mailerFor(t *testing.T, server *h.MailServer, host string, trusted ...*h.Ce
 	require.NoError(t, err)
 	loopback := address.Host
 	address.Host = net.JoinHostPort(host, address.Port())
-	m, err := NewMailer(address.String(), sender)
+	m, err := New(address.String(), sender)
 	require.NoError(t, err)
 	m.dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, loopback)
@@ -80,7 +80,7 @@ func TestMailIsSentOnlyWhereAPasswordIsSafe(t *testing.T) {
 			m := mailerFor(t, server, c.host, good, misnamed)
 			finding := m.Inspect(t.Context())[0]
 			assert.Empty(t, server.Mails(), "what the check sent")
-			err := m.send(t.Context(), warning, recipient)
+			err := m.Send(t.Context(), warning, recipient)
 			if c.sent == "" {
 				require.Error(t, err)
 				assert.Zero(t, server.Logins(), "passwords sent")
@@ -99,7 +99,7 @@ func TestMailIsSentOnlyWhereAPasswordIsSafe(t *testing.T) {
 func TestInspectNamesWhatKeepsMailBack(t *testing.T) {
 	t.Parallel()
 	inspect := func(smtpURL string) models.Finding {
-		m, err := NewMailer(smtpURL, sender)
+		m, err := New(smtpURL, sender)
 		require.NoError(t, err)
 		return m.Inspect(t.Context())[0]
 	}

@@ -1,4 +1,5 @@
-package chores
+// Package mailer sends notifications through the operator's mail server.
+package mailer
 
 import (
 	"cmp"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	// sendTimeout bounds the mail to one address, and inspectTimeout a check of the server.
-	sendTimeout    = 45 * time.Second
+	// SendTimeout bounds the mail to one address, and inspectTimeout a check of the server.
+	SendTimeout    = 45 * time.Second
 	inspectTimeout = 10 * time.Second
 )
 
@@ -35,8 +36,8 @@ type Mailer struct {
 	roots *x509.CertPool
 }
 
-// NewMailer reads smtp://[user:password@]host[:port] or smtps://…. Its errors do not quote the URL.
-func NewMailer(smtpURL, from string) (*Mailer, error) {
+// New reads smtp://[user:password@]host[:port] or smtps://…. Its errors do not quote the URL.
+func New(smtpURL, from string) (*Mailer, error) {
 	u, err := url.Parse(smtpURL)
 	if err != nil || u.Hostname() == "" || (u.Scheme != "smtp" && u.Scheme != "smtps") {
 		return nil, errors.New("must be smtp://[user:password@]host[:port] or smtps://…")
@@ -57,13 +58,13 @@ func NewMailer(smtpURL, from string) (*Mailer, error) {
 
 func (m *Mailer) address() string { return net.JoinHostPort(m.host, m.port) }
 
-// send mails a notification to one address. The error is errNoSuchAddress if trying again is pointless.
-func (m *Mailer) send(ctx context.Context, n *models.Notification, to string) error {
+// Send mails a notification to one address. The error is ErrNoSuchAddress if trying again is pointless.
+func (m *Mailer) Send(ctx context.Context, n *models.Notification, to string) error {
 	message, err := compose(n, m.from, to)
 	if err != nil {
 		return fmt.Errorf("write the message: %w", err)
 	}
-	session, err := m.open(ctx, sendTimeout)
+	session, err := m.open(ctx, SendTimeout)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (s *smtpSession) deliver(message *mail.Msg) error {
 		return fmt.Errorf("give the sender %s: %w", from, err)
 	}
 	if err := s.client.Rcpt(to); meansNoSuchAddress(err, from, to) {
-		return fmt.Errorf("%w: %s: %w", errNoSuchAddress, to, err)
+		return fmt.Errorf("%w: %s: %w", ErrNoSuchAddress, to, err)
 	} else if err != nil {
 		return fmt.Errorf("give the recipient %s: %w", to, err)
 	}

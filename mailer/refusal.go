@@ -1,4 +1,4 @@
-package chores
+package mailer
 
 import (
 	"errors"
@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-var errNoSuchAddress = errors.New("the mail server knows no such address")
+// ErrNoSuchAddress means that the mail server has refused a recipient for good.
+var ErrNoSuchAddress = errors.New("the mail server knows no such address")
 
 var (
 	// Many servers give an enhanced status code (RFC 3463) without announcing that they will.
