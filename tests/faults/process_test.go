@@ -80,17 +80,19 @@ func TestWorkerCutOffFromPostgresLetsAnotherGoOn(t *testing.T) {
 	link := tr.interpose("DATABASE_URL")
 	tr.startWorker()
 	hang, open := h.Gate(200)
-	defer open()
 	receiver := h.NewReceiver(t, hang, h.Status(200))
 	app.AddEndpoint(receiver.URL)
-	app.Publish("invoice.paid", `1`)
+	first := app.Publish("invoice.paid", `1`)
 	receiver.Wait(1) // which keeps the organisation with that worker
 
 	link.cut()
-	defer link.open()
 	tr.Env["DATABASE_URL"] = tr.databaseURL
 	tr.startWorker()
 	app.WaitStatus(app.Publish("invoice.paid", `2`), "delivered")
+
+	link.open()
+	open()
+	assert.Equal(t, 1, app.WaitStatus(first, "delivered").Deliveries[0].Attempts)
 }
 
 func TestSIGTERM(t *testing.T) {
