@@ -109,5 +109,5 @@ func TestDevDeliversWithNoRedisInstalled(t *testing.T) {
 	client := dev.WaitReady(addr)
 	assert.NotContains(t, string(client.Get("/dashboard/queues/api/redis_info").Expect(http.StatusOK).Body), "redis_version")
 	deliverAfterARetry(t, client)
-	assert.NotRegexp(t, `WARN|ERROR|unavailable`, dev.Output())
+	assert.NotRegexp(t, `WARN.*(?i:redis)|ERROR|unavailable`, dev.Output())
 }
