@@ -35,6 +35,13 @@ func TestPostgresDiskFull(t *testing.T) {
 	h.Exec(t, postgres.URL("postgres"), "CREATE DATABASE doorstep TABLESPACE small")
 	tr.use(postgres.URL("doorstep"))
 	tr.start(1)
+	// The test itself writes to the backlog while the disk is full.
+	h.Exec(t, tr.databaseURL, `DO $$ DECLARE index regclass; BEGIN
+		ALTER TABLE doorstep.backlog SET TABLESPACE pg_default;
+		FOR index IN SELECT indexrelid FROM pg_index WHERE indrelid = 'doorstep.backlog'::regclass LOOP
+			EXECUTE format('ALTER INDEX %s SET TABLESPACE pg_default', index);
+		END LOOP;
+	END $$`)
 	worker := tr.workers[0]
 	inServer := func(command string) {
 		h.Exec(t, postgres.URL("postgres"), fmt.Sprintf("COPY (SELECT WHERE false) TO PROGRAM 'cd %s && %s'", disk, command))
