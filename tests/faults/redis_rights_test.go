@@ -105,9 +105,11 @@ func TestDevDeliversWithNoRedisInstalled(t *testing.T) {
 		require.NoError(t, os.Symlink(postgres, filepath.Join(path, "postgres")))
 	}
 	addr := h.FreeAddr()
-	dev := h.Launch(t, h.Command{Args: []string{"dev"}, Env: h.Env{"PATH": path, "DOORSTEP_LISTEN": addr, "DOORSTEP_ADMIN_KEY": h.AdminKey}})
+	env := h.Env{"PATH": path, "DOORSTEP_LISTEN": addr, "DOORSTEP_ADMIN_KEY": h.AdminKey}
+	env[h.Descriptors] = "" // a low limit rightly brings a warning
+	dev := h.Launch(t, h.Command{Args: []string{"dev"}, Env: env})
 	client := dev.WaitReady(addr)
 	assert.NotContains(t, string(client.Get("/dashboard/queues/api/redis_info").Expect(http.StatusOK).Body), "redis_version")
 	deliverAfterARetry(t, client)
-	assert.NotRegexp(t, `WARN.*(?i:redis)|ERROR|unavailable`, dev.Output())
+	assert.NotRegexp(t, `WARN|ERROR|unavailable`, dev.Output())
 }
