@@ -3,9 +3,12 @@ package handlers
 import (
 	"container/list"
 	"context"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -16,10 +19,11 @@ const (
 	lingerBytes = 64 << 20
 )
 
-// A clientConn holds one of its listener's places until its descriptor is closed. It is idle while a Read waits,
-// which covers a client that stops halfway through a request, and one that does not hang up.
+// A clientConn holds one of its listener's places until its descriptor is closed. It is idle while a Read waits
+// for the client, which covers one that stops halfway through a request, and one that does not hang up.
 type clientConn struct {
 	*net.TCPConn
+	socket   syscall.RawConn
 	listener *clientListener
 	// keep lets the connection outlast the listener.
 	keep  func() bool
@@ -32,20 +36,47 @@ type clientConn struct {
 }
 
 func newClientConn(tcp *net.TCPConn, listener *clientListener) *clientConn {
-	c := &clientConn{TCPConn: tcp, listener: listener}
+	socket, _ := tcp.SyscallConn() // it fails only for a nil connection
+	c := &clientConn{TCPConn: tcp, socket: socket, listener: listener}
 	c.keep = context.AfterFunc(listener.listening, func() { _ = tcp.CloseRead() })
-	c.beginIdle()
 	return c
 }
 
-func (c *clientConn) Read(buffer []byte) (int, error) {
+// Read takes bytes only while the connection is not listed as idle. So whatever an idle one's client has sent
+// is still in the socket, where hasInput finds it however far behind this process is.
+func (c *clientConn) Read(buffer []byte) (n int, err error) {
 	defer c.keep()
-	c.beginIdle()
-	n, err := c.TCPConn.Read(buffer)
-	if madeWay := c.endIdle(); madeWay {
-		return 0, io.EOF // a request that came just now could not be answered, so it must not be carried out
+	waitErr := c.socket.Read(func(socket uintptr) (done bool) {
+		if madeWay := c.endIdle(); madeWay {
+			n, err = 0, nil // a request that came just now could not be answered, so it must not be carried out
+			return true
+		}
+		n, err = syscall.Read(int(socket), buffer)
+		if errors.Is(err, syscall.EAGAIN) {
+			c.beginIdle()
+			return false
+		}
+		return true
+	})
+	switch {
+	case waitErr != nil:
+		c.endIdle()
+		return 0, waitErr
+	case err != nil:
+		return 0, os.NewSyscallError("read", err)
+	case n == 0 && len(buffer) > 0:
+		return 0, io.EOF
 	}
-	return n, err
+	return n, nil
+}
+
+// hasInput reports whether the client has sent something that has not been read.
+func (c *clientConn) hasInput() (found bool) {
+	_ = c.socket.Control(func(socket uintptr) { // a closed connection has none
+		n, _, _ := syscall.Recvfrom(int(socket), make([]byte, 1), syscall.MSG_PEEK)
+		found = n > 0
+	})
+	return found
 }
 
 func (c *clientConn) beginIdle() {

@@ -152,20 +152,27 @@ func (l *clientListener) promisePlace() bool {
 
 // closeLongestIdle reports whether there was an idle connection to close.
 func (l *clientListener) closeLongestIdle() bool {
-	var longest *clientConn
-	l.mu.Lock()
-	if front := l.idle.Front(); front != nil {
-		longest, _ = front.Value.(*clientConn)
-	}
-	found := longest != nil && time.Since(longest.idleSince) >= idleAfter
-	if found {
-		longest.madeWay = true
-	}
-	l.mu.Unlock()
-	if found {
+	longest := l.takeLongestIdle()
+	if longest != nil {
 		longest.end()
 	}
-	return found
+	return longest != nil
+}
+
+func (l *clientListener) takeLongestIdle() *clientConn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for entry := l.idle.Front(); entry != nil; entry = entry.Next() {
+		conn, _ := entry.Value.(*clientConn)
+		if time.Since(conn.idleSince) < idleAfter {
+			break
+		}
+		if !conn.hasInput() {
+			conn.madeWay = true
+			return conn
+		}
+	}
+	return nil
 }
 
 // refuse answers a connection's first request with errNoRoom, and closes it. Errors only mean that the client has gone.
