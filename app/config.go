@@ -20,7 +20,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"doorstep/internal/parse"
-	"doorstep/jobs/queue"
+	"doorstep/internal/redisdb"
 	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/sdk/webhook"
@@ -31,7 +31,7 @@ const minAdminKeyLength = 24
 // Config is the operator's settings, checked.
 type Config struct {
 	Database *pgxpool.Config
-	Redis    queue.Address
+	Redis    redisdb.Address
 	AdminKey string
 	Listen   string
 	// PublicURL is empty if it follows from the address that is listened on.

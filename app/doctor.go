@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"doorstep/jobs/queue"
+	"doorstep/internal/redisdb"
 	"doorstep/models"
 	"doorstep/models/store"
 	"doorstep/models/store/migrate"
@@ -55,7 +55,7 @@ and says what to do about each problem. It exits with 1 for a failure, or for wh
 // examine makes every check that a start makes.
 func examine(ctx context.Context, cfg Config) []models.Finding {
 	database, state := examineDatabase(ctx, cfg)
-	redis := queue.Open(cfg.Redis, func() string { return state.ID }, slog.New(slog.DiscardHandler))
+	redis := redisdb.Open(cfg.Redis, func() string { return state.ID }, slog.New(slog.DiscardHandler))
 	defer redis.Close()
 	return slices.Concat(database, redis.Inspect(ctx), cfg.Mailer.Inspect(ctx), []models.Finding{checkDescriptors()})
 }

@@ -13,6 +13,7 @@ import (
 
 	"doorstep/handlers"
 	"doorstep/internal/descriptors"
+	"doorstep/internal/redisdb"
 	"doorstep/jobs"
 	"doorstep/jobs/chores"
 	"doorstep/jobs/queue"
@@ -43,7 +44,7 @@ type Server struct {
 // Start migrates the schema and starts serving. Wait must follow.
 func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Server, err error) {
 	s = &Server{cfg: cfg, log: log, failed: make(chan error, 3), workers: newLoops(), supporters: newLoops()}
-	s.redis = queue.Open(cfg.Redis, func() string { return s.store.Installation() }, log)
+	s.redis = &queue.Redis{DB: redisdb.Open(cfg.Redis, func() string { return s.store.Installation() }, log), Log: log}
 	if err := s.connect(ctx); err != nil {
 		s.disconnect()
 		return nil, err
@@ -83,7 +84,7 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	}
 	logFindings(s.log, findings)
 	// Another installation may have started at the same moment. Check logs any other error.
-	if err := s.redis.Check(ctx); errors.Is(err, queue.ErrClaimed) {
+	if err := s.redis.Check(ctx); errors.Is(err, redisdb.ErrClaimed) {
 		return fmt.Errorf("REDIS_URL: %w", err)
 	}
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.Listen); err != nil {

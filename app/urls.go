@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
-	"doorstep/jobs/queue"
+	"doorstep/internal/redisdb"
 	"doorstep/models/store/postgres"
 )
 
@@ -81,11 +81,11 @@ func postgresCause(err error) string {
 	return withoutQuotes(strings.TrimPrefix(err.Error(), "cannot parse ``: "))
 }
 
-func parseRedisURL(text string) (queue.Address, error) {
+func parseRedisURL(text string) (redisdb.Address, error) {
 	if err := checkCredentials(text); err != nil {
-		return queue.Address{}, err
+		return redisdb.Address{}, err
 	}
-	address, err := queue.ParseURL(text)
+	address, err := redisdb.ParseURL(text)
 	if err == nil || !strings.Contains(text, "://") {
 		return address, err
 	}

@@ -36,7 +36,6 @@ func (o *org) start(choices []choice) {
 	if err != nil {
 		o.Observers.Complain("ask Redis for a slot", err)
 		o.refused("", time.Second)
-		answers = make([]limiter.Answer, len(asks))
 	}
 
 	var granted []choice

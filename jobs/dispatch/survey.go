@@ -33,7 +33,7 @@ type page struct {
 	readAt time.Time
 	floor  time.Time
 	deepAt time.Time
-	depth  pacer
+	depth  scanTimer
 }
 
 // lastPage returns the page of all the endpoints after one, to be read at once.

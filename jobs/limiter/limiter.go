@@ -93,8 +93,14 @@ func New(client Redis) *Limiter {
 	return l
 }
 
-// Acquire answers asks in order.
-func (l *Limiter) Acquire(asks []Ask) ([]Answer, error) { return l.group.Do(request{asks: asks}) }
+// Acquire answers asks in order. With an error, each answer has neither a slot nor a reason.
+func (l *Limiter) Acquire(asks []Ask) ([]Answer, error) {
+	answers, err := l.group.Do(request{asks: asks})
+	if err != nil {
+		return make([]Answer, len(asks)), err
+	}
+	return answers, nil
+}
 
 // Flush sends the releases that have not been sent.
 func (l *Limiter) Flush() error {

@@ -38,7 +38,6 @@ func (p *Publisher) startInline(leases []*models.Lease) {
 		answers, err := p.Attempts.Limiter.Acquire(asks)
 		if err != nil {
 			p.Observers.Complain("ask Redis for a slot", err)
-			answers = make([]limiter.Answer, len(asks))
 		}
 		for i, lease := range taken {
 			if slot := answers[i].Slot; slot != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
-	"doorstep/internal/batch"
 	"doorstep/internal/bell"
+	"doorstep/internal/redisdb"
 )
 
 const (
@@ -112,20 +112,21 @@ func (c *directedClient) dequeue(ctx context.Context, sha string, leaseEnd any) 
 	c.wanted = map[string]int{}
 	c.mu.Unlock()
 
-	calls := map[string][]*batch.Call[command, redis.Cmder]{}
+	calls := map[string][]func() *redis.Cmd{}
 	for name, tasks := range wanted {
 		// Postgres decides what is paused, and the queue's own flag is only for show.
 		keys := []string{queueKey(name, "pending"), queueKey(standInQueue, "paused"), queueKey(name, "active"), queueKey(name, "lease")}
 		args := []any{leaseEnd, queueKey(name, "t:")}
+		script := func(pipe redis.Pipeliner) *redis.Cmd { return pipe.EvalSha(ctx, sha, keys, args...) }
 		for range tasks {
-			calls[name] = append(calls[name], c.startScript(ctx, sha, keys, args))
+			calls[name] = append(calls[name], redisdb.Start(c.DB, script))
 		}
 	}
 	var unloaded *redis.Cmd
 	for name, ofQueue := range calls {
-		for _, call := range ofQueue {
+		for _, wait := range ofQueue {
 			// Any other error is dropped: asynq would try again with no pause.
-			if cmd := awaitScript(call); cmd.Err() == nil {
+			if cmd := wait(); cmd.Err() == nil {
 				c.taken = append(c.taken, cmd)
 			} else if needsScript(cmd) {
 				unloaded = cmd
@@ -162,7 +163,8 @@ func (q *Queue) CanPark() bool {
 // ShowPaused makes asynq's pause flag, which asynqmon shows, agree with Postgres.
 func (q *Queue) ShowPaused(ctx context.Context, paused bool) error {
 	if !paused {
-		return pipelined(q.redis, func(pipe redis.Pipeliner) *redis.IntCmd { return pipe.Del(ctx, queueKey(q.name, "paused")) }).Err()
+		unflag := func(pipe redis.Pipeliner) *redis.IntCmd { return pipe.Del(ctx, queueKey(q.name, "paused")) }
+		return redisdb.Start(q.redis.DB, unflag)().Err()
 	}
 	_, err := q.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		pipe.SAdd(ctx, queuesKey, q.name)

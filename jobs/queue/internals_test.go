@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"doorstep/internal/redisdb"
 	"doorstep/models"
 	"doorstep/stack"
 )
@@ -20,9 +21,10 @@ func startServer(t *testing.T) (*Redis, *Server) {
 	process, err := stack.StartRedis(t.Context(), stack.RedisOptions{Dir: t.TempDir()})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, process.Stop()) })
-	address, err := ParseURL(process.URL())
+	address, err := redisdb.ParseURL(process.URL())
 	require.NoError(t, err)
-	r := Open(address, func() string { return "test" }, slog.New(slog.DiscardHandler))
+	log := slog.New(slog.DiscardHandler)
+	r := &Redis{DB: redisdb.Open(address, func() string { return "test" }, log), Log: log}
 	t.Cleanup(func() { _ = r.Close() })
 	server, err := r.Serve(16)
 	require.NoError(t, err)

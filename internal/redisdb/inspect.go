@@ -1,4 +1,4 @@
-package queue
+package redisdb
 
 import (
 	"context"
@@ -28,7 +28,7 @@ const (
 // Inspect checks that Redis is fit for Doorstep, and changes nothing in it. It leaves out the checks that
 // an earlier finding makes pointless. If it meets another installation's claim, it waits a few seconds
 // to see whether that is still renewed.
-func (r *Redis) Inspect(ctx context.Context) []models.Finding {
+func (r *DB) Inspect(ctx context.Context) []models.Finding {
 	// HELLO needs no right, unlike INFO.
 	hello := redis.NewMapStringInterfaceCmd(ctx, "hello", r.Options().Protocol)
 	err := r.Process(ctx, hello)
@@ -104,7 +104,7 @@ func inspectVersion(hello map[string]any) models.Finding {
 	return models.Found(versionCheck, "%s", server)
 }
 
-func (r *Redis) inspectRights(ctx context.Context) models.Finding {
+func (r *DB) inspectRights(ctx context.Context) models.Finding {
 	err := r.checkRights(ctx)
 	if missing, ok := errors.AsType[missingRightsError](err); ok {
 		return problem(rightsCheck, models.Fatal, missing.detail(), missing.advice())
@@ -114,7 +114,7 @@ func (r *Redis) inspectRights(ctx context.Context) models.Finding {
 	return models.Found(rightsCheck, "no command, key or channel that Doorstep needs is denied")
 }
 
-func (r *Redis) inspectWrites(ctx context.Context) models.Finding {
+func (r *DB) inspectWrites(ctx context.Context) models.Finding {
 	// Redis refuses this whenever it refuses writes. Otherwise it does nothing, since the key is never set.
 	err := r.SetXX(ctx, claimKey+":never-set", "", 0).Err()
 	advice := "see the log of Redis"
@@ -130,7 +130,7 @@ func (r *Redis) inspectWrites(ctx context.Context) models.Finding {
 }
 
 // inspectEviction reads INFO, since hosted services forbid CONFIG.
-func (r *Redis) inspectEviction(ctx context.Context) models.Finding {
+func (r *DB) inspectEviction(ctx context.Context) models.Finding {
 	info := r.InfoMap(ctx)
 	if err := info.Err(); err != nil {
 		return problem(evictionCheck, models.Warning, "the policy could not be read: "+err.Error(),
@@ -150,7 +150,7 @@ func (r *Redis) inspectEviction(ctx context.Context) models.Finding {
 	}
 }
 
-func (r *Redis) inspectClaim(ctx context.Context) models.Finding {
+func (r *DB) inspectClaim(ctx context.Context) models.Finding {
 	claimed, err := r.claimedByAnother(ctx)
 	if claimed && r.installation() == "" {
 		return problem(claimCheck, models.Warning, "a Doorstep installation is using this Redis database",

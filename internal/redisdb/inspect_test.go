@@ -1,4 +1,4 @@
-package queue
+package redisdb
 
 import (
 	"log/slog"
@@ -31,7 +31,7 @@ func startRedis(t *testing.T, args ...string) (addr string, admin *redis.Client)
 	return addr, admin
 }
 
-func open(t *testing.T, url, installation string) *Redis {
+func open(t *testing.T, url, installation string) *DB {
 	t.Helper()
 	address, err := ParseURL(url)
 	require.NoError(t, err)
@@ -41,7 +41,7 @@ func open(t *testing.T, url, installation string) *Redis {
 }
 
 // problems returns the findings that are not fine.
-func problems(t *testing.T, r *Redis) []models.Finding {
+func problems(t *testing.T, r *DB) []models.Finding {
 	t.Helper()
 	found := slices.DeleteFunc(r.Inspect(t.Context()), func(f models.Finding) bool { return f.Severity == models.Fine })
 	for _, finding := range found {
@@ -50,7 +50,7 @@ func problems(t *testing.T, r *Redis) []models.Finding {
 	return found
 }
 
-func requireProblem(t *testing.T, r *Redis, severity models.Severity, words string) {
+func requireProblem(t *testing.T, r *DB, severity models.Severity, words string) {
 	t.Helper()
 	found := problems(t, r)
 	require.Len(t, found, 1, words)
@@ -106,7 +106,7 @@ func TestEachRightInTheManualIsMissedByName(t *testing.T) {
 	require.NoError(t, err)
 	rules := strings.Fields(string(regexp.MustCompile(`(?m)^ACL SETUSER doorstep on >PASSWORD (.*)$`).FindSubmatch(manual)[1]))
 	addr, admin := startRedis(t)
-	with := func(rules ...string) *Redis {
+	with := func(rules ...string) *DB {
 		require.NoError(t, admin.ACLSetUser(t.Context(), "doorstep", append([]string{"reset", "on", ">hidden"}, rules...)...).Err())
 		return open(t, "redis://doorstep:hidden@"+addr+"/1", "one")
 	}
@@ -131,7 +131,7 @@ func TestEveryCommandOfAScriptIsAmongTheRights(t *testing.T) {
 	asynq, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/hibiken/asynq").Output()
 	require.NoError(t, err)
 	call := regexp.MustCompile(`redis\.p?call\(['"](\w+)`)
-	for _, pattern := range []string{"../*/*.lua", "../*/*.go", strings.TrimSpace(string(asynq)) + "/internal/rdb/*.go"} {
+	for _, pattern := range []string{"*.go", "../../jobs/*/*.lua", "../../jobs/*/*.go", strings.TrimSpace(string(asynq)) + "/internal/rdb/*.go"} {
 		paths, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		require.NotEmpty(t, paths, pattern)

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestPacerRestsForCostAndNotForAStall(t *testing.T) {
-	var p pacer
+func TestScanTimerRestsForCostAndNotForAStall(t *testing.T) {
+	var p scanTimer
 	for _, scan := range []struct{ took, gap time.Duration }{
 		{time.Millisecond, 2 * time.Second},
 		{30 * time.Second, 2 * time.Second},

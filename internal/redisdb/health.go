@@ -1,4 +1,4 @@
-package queue
+package redisdb
 
 import (
 	"context"
@@ -24,12 +24,12 @@ type health struct {
 }
 
 // Up reports whether Redis passed the last Check.
-func (r *Redis) Up() bool { return r.health.up.Load() }
+func (r *DB) Up() bool { return r.health.up.Load() }
 
 // Check finds out whether Redis can be used, and logs a change. It asks about the user's rights, and
 // renews the installation's claim: a write, since a Redis that is full or read-only still answers a ping.
 // The error is ErrClaimed if another installation has the database.
-func (r *Redis) Check(ctx context.Context) error {
+func (r *DB) Check(ctx context.Context) error {
 	r.health.mu.Lock()
 	defer r.health.mu.Unlock()
 	err := r.checkRights(ctx)
@@ -65,7 +65,7 @@ func kindOfOutage(err error) string {
 }
 
 // Monitor keeps Up current until ctx ends.
-func (r *Redis) Monitor(ctx context.Context) {
+func (r *DB) Monitor(ctx context.Context) {
 	for ticks := time.Tick(checkEvery); ; {
 		select {
 		case <-ctx.Done():

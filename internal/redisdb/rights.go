@@ -1,4 +1,4 @@
-package queue
+package redisdb
 
 import (
 	"context"
@@ -38,12 +38,12 @@ var (
 		keyRight("doorstep:*", "doorstep:limiter:1:slots"),
 		keyRight("asynq:*", "asynq:queues"),
 		keyRight("asynq:*", "asynq:servers"),
-		keyRight("asynq:*", "asynq:{"+namePrefix+"any}:pending"),
+		keyRight("asynq:*", "asynq:{org:any}:pending"),
 		keyRight("asynq:*", "asynq:{doorstep:chores}:pending"),
 	}
 	channelRights = []right{
-		{"PUBLISH on the channels doorstep:*", "+publish &doorstep:*", "PUBLISH " + dueChannel + " 0"},
-		{"SUBSCRIBE on the channels doorstep:*", "+subscribe &doorstep:*", "SUBSCRIBE " + dueChannel},
+		{"PUBLISH on the channels doorstep:*", "+publish &doorstep:*", "PUBLISH doorstep:due:news 0"},
+		{"SUBSCRIBE on the channels doorstep:*", "+subscribe &doorstep:*", "SUBSCRIBE doorstep:due:news"},
 	}
 	rights = slices.Concat(keyRights, channelRights, commandRights())
 	// scripting is needed to ask about the others.
@@ -102,7 +102,7 @@ func (m missingRightsError) advice() string {
 }
 
 // checkRights returns missingRightsError if the user lacks any. It changes nothing.
-func (r *Redis) checkRights(ctx context.Context) error {
+func (r *DB) checkRights(ctx context.Context) error {
 	examples := make([]any, len(rights))
 	for i, right := range rights {
 		examples[i] = right.example

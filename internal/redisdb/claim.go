@@ -1,4 +1,4 @@
-package queue
+package redisdb
 
 import (
 	"cmp"
@@ -37,7 +37,7 @@ redis.call('SET', KEYS[1], id, 'PX', life)
 return 1`)
 
 // renewClaim takes or renews the claim. The caller holds health.mu.
-func (r *Redis) renewClaim(ctx context.Context) error {
+func (r *DB) renewClaim(ctx context.Context) error {
 	formerID := r.health.claimedAs
 	id := cmp.Or(r.installation(), formerID)
 	if id == "" {
@@ -55,7 +55,7 @@ func (r *Redis) renewClaim(ctx context.Context) error {
 }
 
 // claimedByAnother reports whether the claim has an id other than this installation's.
-func (r *Redis) claimedByAnother(ctx context.Context) (bool, error) {
+func (r *DB) claimedByAnother(ctx context.Context) (bool, error) {
 	holder, err := r.Get(ctx, claimKey).Result()
 	if errors.Is(err, redis.Nil) {
 		return false, nil
@@ -64,7 +64,7 @@ func (r *Redis) claimedByAnother(ctx context.Context) (bool, error) {
 }
 
 // claimIsRenewed reports whether another installation's claim outlasts claimLife. One that was left behind lapses.
-func (r *Redis) claimIsRenewed(ctx context.Context) (bool, error) {
+func (r *DB) claimIsRenewed(ctx context.Context) (bool, error) {
 	deadline := time.Now().Add(claimLife + checkEvery)
 	for bell.Sleep(ctx.Done(), claimPoll) {
 		late := time.Now().After(deadline)

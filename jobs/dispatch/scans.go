@@ -2,15 +2,15 @@ package dispatch
 
 import "time"
 
-// restPerWork is how many times as long as a paced scan took it then rests.
+// restPerWork is how many times as long as a scan took it then rests.
 const restPerWork = 50
 
-// A pacer spaces the scans of the backlog from its start. Beside an old snapshot, such as pg_dump's, they
+// A scanTimer spaces the scans of the backlog from its start. Beside an old snapshot, such as pg_dump's, they
 // walk every delivery that has ended since, and at a fixed rate would take ever more of Postgres.
-type pacer struct{ last time.Duration }
+type scanTimer struct{ last time.Duration }
 
 // gap returns the time until the next scan, given how long this one took.
-func (p *pacer) gap(took, least, most time.Duration) time.Duration {
+func (p *scanTimer) gap(took, least, most time.Duration) time.Duration {
 	// One slow scan may be a stall, which is just when leases are left behind.
 	cost := min(took, p.last)
 	p.last = took
