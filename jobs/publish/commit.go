@@ -113,10 +113,10 @@ func (p *Publisher) commitNow(publications []*store.Publication) ([]store.Receip
 	if err != nil {
 		return nil, err
 	}
-	p.pacer.committed(publications, work)
+	p.pacer.committed(publications, work.Leases)
 	p.startInline(work.Leases)
-	for _, queued := range work.Queued {
-		p.Wake(store.Wake{Org: queued.Route.OrgPK, Endpoint: queued.Route.EndpointPK})
+	for _, route := range work.Queued {
+		p.Wake(store.Wake{Org: route.OrgPK, Endpoint: route.EndpointPK})
 	}
 	return receipts, nil
 }

@@ -53,7 +53,7 @@ func (p *Publisher) startInline(leases []*models.Lease) {
 func (p *Publisher) attemptInline(lease *models.Lease, slot *limiter.Slot) {
 	report := p.Attempts.Run(lease, slot)
 	p.release(lease)
-	p.pacer.attempted(report)
+	p.pacer.ended(report)
 	p.SlotFreed(lease.Route.OrgPK)
 	p.park(report)
 }
@@ -72,8 +72,9 @@ func (p *Publisher) release(lease *models.Lease) {
 }
 
 func (p *Publisher) giveBack(lease *models.Lease, refusal models.WaitReason) {
-	p.pacer.leftToQueue(lease.Event.AppID)
-	p.Attempts.Recorder.Record(lease.Unused(refusal)) // which wakes the dispatcher
+	report := lease.Unused(refusal)
+	p.pacer.ended(report)
+	p.Attempts.Recorder.Record(report) // which wakes the dispatcher
 }
 
 // park gives a failed inline attempt the task that waits for its retry.

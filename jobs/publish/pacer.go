@@ -21,9 +21,7 @@ const (
 	firstGuess   = 100 * time.Millisecond
 	// longestPause is the most that a publish is held back.
 	longestPause = 250 * time.Millisecond
-	// queuedStay is how long a delivery that is left to the queue counts as in flight, since its end is not seen here.
-	queuedStay = 50 * time.Millisecond
-	pacedApps  = 4096
+	pacedApps    = 4096
 )
 
 // A pacer has one rule: while an app's receivers answer at once, a publish waits until its deliveries would
@@ -34,7 +32,6 @@ type pacer struct {
 }
 
 type appLoad struct {
-	pk int64
 	// inFlight also counts the deliveries of publishes that have been let through and not yet committed.
 	inFlight, limit int
 	// perEvent is how many deliveries an event had last.
@@ -72,35 +69,28 @@ func (p *pacer) wait(ctx context.Context, appID string, events int) (done func()
 		p.mu.Lock()
 	}
 	app.inFlight += deliveries
-	return func() { p.subtract(app, deliveries) }
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		app.subtract(deliveries)
+	}
 }
 
-// committed counts the deliveries of a commit.
-func (p *pacer) committed(requests []*store.Publication, work store.Work) {
+// committed counts the inline attempts of a commit.
+func (p *pacer) committed(requests []*store.Publication, leases []*models.Lease) {
+	events := map[string]int{}
+	for _, request := range requests {
+		events[request.AppID] += len(request.Events)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	deliveries := map[int64]int{} // by the app's pk
-	for _, lease := range work.Leases {
+	deliveries := map[string]int{}
+	for _, lease := range leases {
 		if app := p.appOf(lease); app != nil {
+			appID := lease.Event.AppID
+			deliveries[appID]++
 			app.inFlight++
-			deliveries[app.pk]++
-		}
-	}
-	queued := map[int64]int{}
-	for _, q := range work.Queued {
-		queued[q.Route.AppPK] += q.Deliveries
-	}
-	events := map[*appLoad]int{}
-	for _, request := range requests {
-		if app, ok := p.apps.Peek(request.AppID); ok {
-			events[app] += len(request.Events)
-		}
-	}
-	for app, count := range events {
-		app.perEvent = (deliveries[app.pk] + queued[app.pk] + count - 1) / count
-		if left := queued[app.pk]; left > 0 && time.Now().Before(app.pacedUntil) {
-			app.inFlight += left
-			time.AfterFunc(queuedStay, func() { p.subtract(app, left) })
+			app.perEvent = (deliveries[appID] + events[appID] - 1) / events[appID]
 		}
 	}
 }
@@ -113,16 +103,16 @@ func (p *pacer) appOf(lease *models.Lease) *appLoad {
 		return nil
 	}
 	app, ok := p.apps.Get(lease.Event.AppID)
-	if !ok || app.pk != lease.Route.AppPK {
-		app = &appLoad{pk: lease.Route.AppPK, pacedUntil: time.Now().Add(firstGuess)}
+	if !ok {
+		app = &appLoad{pacedUntil: time.Now().Add(firstGuess)}
 		p.apps.Add(lease.Event.AppID, app)
 	}
 	app.limit = slots * 7 / 8 // the rest is for the dispatcher
 	return app
 }
 
-// attempted counts the end of an inline attempt.
-func (p *pacer) attempted(report *models.Report) {
+// ended counts the end of an inline lease, used or not.
+func (p *pacer) ended(report *models.Report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if app, ok := p.apps.Peek(report.Lease.Event.AppID); ok {
@@ -131,21 +121,6 @@ func (p *pacer) attempted(report *models.Report) {
 		}
 		app.subtract(1)
 	}
-}
-
-// leftToQueue counts a lease that was given back.
-func (p *pacer) leftToQueue(appID string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if app, ok := p.apps.Peek(appID); ok {
-		time.AfterFunc(queuedStay, func() { p.subtract(app, 1) })
-	}
-}
-
-func (p *pacer) subtract(app *appLoad, deliveries int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	app.subtract(deliveries)
 }
 
 func (a *appLoad) subtract(deliveries int) {

@@ -27,19 +27,19 @@ func TestPacer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := newPacer()
-				lease := &models.Lease{Event: &models.Event{AppID: "shop"}, Route: &models.Route{AppPK: 1}}
+				lease := &models.Lease{Event: &models.Event{AppID: "shop"}, Route: &models.Route{}}
 				lease.Route.Limits.MaxInFlight = c.slots
 				report := &models.Report{Lease: lease, Kind: models.ReportDelivered, Duration: c.answersIn}
 				commit := func() {
 					request := &store.Publication{AppID: "shop", Events: make([]models.NewEvent, 1)}
-					p.committed([]*store.Publication{request}, store.Work{Leases: []*models.Lease{lease}})
+					p.committed([]*store.Publication{request}, []*models.Lease{lease})
 				}
 				commit()
 				time.Sleep(time.Second)
-				p.attempted(report)
+				p.ended(report)
 				for range c.inFlight {
 					commit()
-					defer time.AfterFunc(c.freedAfter, func() { p.attempted(report) }).Stop()
+					defer time.AfterFunc(c.freedAfter, func() { p.ended(report) }).Stop()
 				}
 
 				start := time.Now()

@@ -37,13 +37,8 @@ type Receipt struct {
 // Work is what a commit leaves to do.
 type Work struct {
 	Leases []*models.Lease
-	Queued []Queued
-}
-
-// Queued counts an endpoint's new deliveries that were not leased.
-type Queued struct {
-	Route      *models.Route
-	Deliveries int
+	// Queued are the endpoints with new deliveries that were not leased.
+	Queued []*models.Route
 }
 
 // ErrIdempotencyConflict refuses an event whose key belongs to a different one.
@@ -109,13 +104,13 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 				receipts[i.request].note(verdict, i.index, firstID.Bytes, i.event.AppID)
 				return nil
 			}
-			var queued int
+			var queued bool
 			route, err := s.scanRoute(rows, nil, nil, &ns, &queued)
 			for _, n := range ns {
 				work.Leases = append(work.Leases, &models.Lease{Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route})
 			}
-			if queued > 0 {
-				work.Queued = append(work.Queued, Queued{Route: route, Deliveries: queued})
+			if queued {
+				work.Queued = append(work.Queued, route)
 			}
 			return err
 		})

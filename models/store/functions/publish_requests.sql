@@ -1,10 +1,10 @@
 -- Stores the events of several API requests in one commit. A request is all or none, and fails no other.
 -- A row with a verdict is about the event ns[1], which was not stored. The other rows are an
--- endpoint each, with the events whose deliveries to it were leased, and how many were not.
+-- endpoint each, with the events whose deliveries to it were leased, and whether any were not.
 CREATE OR REPLACE FUNCTION doorstep.publish_requests(
     requests integer[], app_ids text[], ids uuid[], environments text[], types text[], datas bytea[], keys text[],
     tag_lists text[], inlines boolean[], test_endpoint bigint, lock_wait_ms integer, offer jsonb)
-RETURNS TABLE (verdict text, first_id uuid, ns integer[], queued integer, route doorstep.routes)
+RETURNS TABLE (verdict text, first_id uuid, ns integer[], queued boolean, route doorstep.routes)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
@@ -58,7 +58,7 @@ BEGIN
     SELECT NULL::text, NULL::uuid, d.ns, d.queued, (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = d.endpoint_pk)
     FROM (
         SELECT s.endpoint_pk, array_agg(s.n) FILTER (WHERE s.lease_end IS NOT NULL) AS ns,
-            count(*) FILTER (WHERE s.lease_end IS NULL)::integer AS queued
+            bool_or(s.lease_end IS NULL) AS queued
         FROM unnest(made.ns, made.targets, made.lease_ends) s (n, endpoint_pk, lease_end)
         GROUP BY s.endpoint_pk) d;
 END $$;
