@@ -75,7 +75,8 @@ func (s *settings) config() Config {
 			HeaderPrefix: setting(s, "DOORSTEP_HEADER_PREFIX", webhook.DefaultHeaderPrefix, parseHeaderPrefix),
 		},
 		Defaults: models.Policy{
-			Retry: setting(s, "DOORSTEP_RETRY", "patient", parsePreset),
+			Retry:  setting(s, "DOORSTEP_RETRY", "patient", parsePreset),
+			Format: setting(s, "DOORSTEP_FORMAT", models.PlainFormat, parseFormatName),
 			Limits: models.Limits{
 				MaxEndpoints: setting(s, "DOORSTEP_MAX_ENDPOINTS", "100", between(0, models.MaxMaxEndpoints)),
 				PerMinute:    setting(s, "DOORSTEP_PER_MINUTE", "240", between(0, models.MaxPerMinute)),
@@ -184,7 +185,7 @@ func parseHeaderPrefix(text string) (string, error) {
 	if !headerPrefixForm.MatchString(prefix) || prefix == "webhook" {
 		return "", fmt.Errorf("must be letters, digits and hyphens, such as x-acme, and not webhook; got %q", text)
 	}
-	return prefix, nil
+	return prefix, checkHeaderPrefix(prefix, slices.Collect(maps.Values(models.BuiltInFormats)))
 }
 
 var colorForm = regexp.MustCompile(`^#?[0-9A-Fa-f]{6}$`)

@@ -78,6 +78,9 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if s.store, err = openStore(ctx, s.cfg, s.log); err != nil {
 		return err
 	}
+	if err := checkFormats(ctx, s.store, s.cfg); err != nil {
+		return err
+	}
 	findings := s.redis.Inspect(ctx)
 	if err := refusal(findings); err != nil {
 		return fmt.Errorf("REDIS_URL: %w", err)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +32,8 @@ var barePort = regexp.MustCompile(`^:?(\d+(?:/|$))`)
 // A forwarder posts events to a local server as deliveries would come.
 type forwarder struct {
 	url, secret, prefix string
+	formatName          string
+	format              *models.Format
 	announcement        string
 	session             *session
 	client              *http.Client
@@ -48,7 +49,7 @@ type forwarded struct {
 	Response   string  `json:"response,omitempty"`
 }
 
-func (f *forwarder) prepare(s *session) (err error) {
+func (f *forwarder) prepare(ctx context.Context, s *session, environment doorstep.Environment) (err error) {
 	f.url = barePort.ReplaceAllString(f.url, "localhost:$1")
 	if !strings.Contains(f.url, "://") {
 		f.url = "http://" + f.url
@@ -58,6 +59,12 @@ func (f *forwarder) prepare(s *session) (err error) {
 	}
 	if f.prefix = strings.TrimSuffix(f.prefix, "-"); !httpguts.ValidHeaderFieldName(f.prefix) {
 		return Usagef("--header-prefix must be letters, digits and hyphens, such as x-acme")
+	}
+	if f.format, err = s.findFormat(ctx, f.formatName, environment); err != nil {
+		return err
+	}
+	if !f.format.AddsNothing() {
+		s.note("Sending in the format %s.", f.format.Name)
 	}
 	if f.secret == "" {
 		if f.secret, err = keptSecret(); err != nil {
@@ -102,12 +109,10 @@ func (f *forwarder) post(ctx context.Context, event doorstep.Event) (result forw
 			result.Error = new(failure.Err.Error())
 		}
 	}()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, f.url, bytes.NewReader(event.Body))
+	req, err := f.request(ctx, event, start)
 	if err != nil {
 		return result, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	webhook.Sign(req.Header, f.prefix, webhook.Message{ID: event.ID, Type: event.Type, Body: event.Body}, start, f.secret)
 	resp, err := f.client.Do(req)
 	if err != nil {
 		return result, err
@@ -119,4 +124,18 @@ func (f *forwarder) post(ctx context.Context, event doorstep.Event) (result forw
 		result.Response = strings.Join(strings.Fields(models.Readable(string(text))), " ")
 	}
 	return result, nil
+}
+
+func (f *forwarder) request(ctx context.Context, event doorstep.Event, at time.Time) (*http.Request, error) {
+	target, err := url.Parse(f.url)
+	if err != nil {
+		return nil, err
+	}
+	password, _ := target.User.Password()
+	message := webhook.Message{ID: event.ID, Type: event.Type, App: event.AppID, URL: f.url, Body: event.Body}
+	if f.format.Body == models.DataBody {
+		message.Body = event.Data
+	}
+	credentials := models.Credentials{Secrets: []string{f.secret}, Password: password}
+	return models.NewRequestMaker(f.prefix).Make(ctx, models.Webhook{Message: message, Format: f.format, Credentials: credentials, At: at})
 }

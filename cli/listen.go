@@ -39,7 +39,7 @@ with an error is not sent again: --since replays it.`,
 	}, func(cmd *cobra.Command, s *session, _ []string) (err error) {
 		handle := s.printEvent
 		if f.url != "" {
-			if err := f.prepare(s); err != nil {
+			if err := f.prepare(cmd.Context(), s, filter.Environment); err != nil {
 				return err
 			}
 			handle = f.forward
@@ -51,6 +51,7 @@ with an error is not sent again: --since replays it.`,
 	})
 	cmd.Flags().StringVar(&f.url, "forward", "", "the URL to post each event to, or a port on this machine")
 	cmd.Flags().StringVar(&f.secret, "secret", "", "the secret to sign with (default one that is made once, kept and printed)")
+	cmd.Flags().StringVar(&f.formatName, "format", "", "the format to send in (default the one that most of the app's endpoints have)")
 	cmd.Flags().StringVar(&f.prefix, "header-prefix", cmp.Or(os.Getenv("DOORSTEP_HEADER_PREFIX"), webhook.DefaultHeaderPrefix), "the start of the sender's own header names")
 	typesFlag(cmd, &filter.Types)
 	environmentFlag(cmd, &filter.Environment, "only this environment")

@@ -104,7 +104,7 @@ func (v *visit) headers() (map[string]string, error) {
 		if _, repeated := headers[name]; repeated {
 			return nil, models.Invalid("headers", "holds %.80q twice", name)
 		}
-		headers[name] = value
+		headers[name] = strings.TrimSpace(value)
 	}
 	return headers, nil
 }

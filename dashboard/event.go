@@ -14,6 +14,18 @@ type eventView struct {
 	terms        models.Terms
 }
 
+var (
+	bodyAnchors = map[models.BodyForm]string{models.EnvelopeBody: "body", models.DataBody: "data"}
+	bodySent    = map[models.BodyForm]string{models.EnvelopeBody: "with the envelope", models.DataBody: "with the data alone"}
+)
+
+// sent reports whether any attempt had this form of body.
+func (e eventView) sent(form models.BodyForm) bool {
+	return slices.ContainsFunc(e.Deliveries, func(d models.Delivery) bool {
+		return slices.ContainsFunc(d.Log, func(entry models.LogEntry) bool { return entry.Body != nil && *entry.Body == form })
+	})
+}
+
 func (v *visit) event() (err error) {
 	var e eventView
 	if e.Row, err = v.Service.Row(v, v.caller, v.app.ID, v.http.Params("event")); err != nil {
@@ -30,12 +42,18 @@ func (v *visit) event() (err error) {
 }
 
 func (v *visit) eventBody() error {
+	return v.download(func(row *models.Row) string { return row.Body })
+}
+
+func (v *visit) eventData() error { return v.download((*models.Row).Data) }
+
+func (v *visit) download(part func(*models.Row) string) error {
 	row, err := v.Service.Row(v, v.caller, v.app.ID, v.http.Params("event"))
 	if err != nil {
 		return err
 	}
 	v.http.Attachment(row.EventID.String() + ".json")
-	return v.http.SendString(row.Body)
+	return v.http.SendString(part(row))
 }
 
 func (v *visit) sendAgain() error {

@@ -35,6 +35,7 @@ func sharedRoutes() []route {
 		{"GET" + app + "/deliveries", ops.ReadApp, (*visit).deliveries, nil},
 		{"GET" + event, ops.ReadApp, (*visit).event, nil},
 		{"GET" + event + "/body", ops.ReadApp, (*visit).eventBody, nil},
+		{"GET" + event + "/data", ops.ReadApp, (*visit).eventData, nil},
 		{"POST" + event + "/retry", ops.Resend, (*visit).sendAgain, (*visit).event},
 		{"POST" + event + "/delete", ops.ChangeApp, (*visit).eraseEvent, nil},
 
@@ -92,6 +93,13 @@ func dashboardRoutes() []route {
 		{"GET /keys", ops.Administer, (*visit).keys, nil},
 		{"POST /keys", ops.Administer, (*visit).createKey, (*visit).keys},
 		{"POST /keys/:key/delete", ops.Administer, (*visit).deleteKey, nil},
+
+		{"GET /formats", ops.Administer, (*visit).formats, nil},
+		{"GET /new-format", ops.Administer, (*visit).editFormat, nil},
+		{"POST /new-format", ops.Administer, (*visit).saveFormat, (*visit).editFormat},
+		{"GET /formats/:format", ops.Administer, (*visit).editFormat, nil},
+		{"POST /formats/:format", ops.Administer, (*visit).saveFormat, (*visit).editFormat},
+		{"POST /formats/:format/delete", ops.Administer, (*visit).deleteFormat, nil},
 
 		{"GET /catalogue/edit", ops.Administer, (*visit).editEventType, nil},
 		{"POST /catalogue/edit", ops.Administer, (*visit).putEventType, (*visit).editEventType},

@@ -25,7 +25,11 @@ func (v *visit) verifyGuide() error {
 	if err != nil {
 		return err
 	}
-	return v.render(verifyPage(v, terms, withTextSecrets))
+	formats, err := v.Service.FormatsInUse(v, v.caller, v.app.ID, "")
+	if err != nil {
+		return err
+	}
+	return v.render(verifyPage(v, terms, formats, withTextSecrets))
 }
 
 // example gives a piece of code this deployment's header names.

@@ -25,7 +25,10 @@ import (
 // requestTimeout bounds an operation. One that waits on purpose gets more.
 const requestTimeout = 30 * time.Second
 
-var optionalInt = reflect.TypeFor[nullable.Nullable[int]]()
+var (
+	optionalInt    = reflect.TypeFor[nullable.Nullable[int]]()
+	optionalString = reflect.TypeFor[nullable.Nullable[string]]()
+)
 
 type api struct {
 	huma huma.API
@@ -40,6 +43,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())
 	schemas.RegisterTypeAlias(optionalInt, reflect.TypeFor[*int]())
+	schemas.RegisterTypeAlias(optionalString, reflect.TypeFor[*string]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Doorstep", Version: "1"},
@@ -61,6 +65,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	a.orgRoutes()
 	a.keyRoutes()
 	a.catalogueRoutes()
+	a.formatRoutes()
 	a.portalRoutes()
 	return document
 }

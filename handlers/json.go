@@ -114,7 +114,7 @@ func kindOf(t reflect.Type) string {
 		return "of another type"
 	case t == reflect.TypeFor[models.Moment]():
 		return "an RFC 3339 time with an offset, such as 2027-01-02T10:00:00Z"
-	case t.Kind() == reflect.String:
+	case t.Kind() == reflect.String, t == optionalString:
 		return "a string"
 	case t.Kind() == reflect.Bool:
 		return "true or false"

@@ -17,6 +17,7 @@ type rawJSON = json.RawMessage
 // enums are the lists of values that several fields share. Naming them gives a generated client one type for each.
 var enums = map[string][]any{
 	"Environment":    {"live", "test"},
+	"BodyForm":       {"envelope", "data"},
 	"DeliveryStatus": {"pending", "delivered", "failed", "skipped"},
 	"EndpointStatus": {"active", "disabled", "auto_disabled"},
 	"Role":           {"admin", "publisher", "support", "customer", "feed", "metrics"},

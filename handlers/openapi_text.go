@@ -23,6 +23,7 @@ var tags = []*huma.Tag{
 	{Name: "Apps", Description: "Sets of endpoints and events within an organisation"},
 	{Name: "Portal", Description: "Where customers manage their own endpoints"},
 	{Name: "Keys", Description: "Who may call the API"},
+	{Name: "Formats", Description: "The body and the headers that receivers get"},
 	{Name: "Event types", Description: "The catalogue that customers choose from"},
 }
 
@@ -48,6 +49,7 @@ var operationNotes = map[string]string{
 		"Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.",
 	"updateOrg":    "A field that is left out stays as it is.",
 	"createKey":    "Only its hash is stored.",
+	"putFormat":    "It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.",
 	"putEventType": "Publishing does not need an entry.",
 }
 
@@ -79,6 +81,11 @@ var schemaNotes = map[string]string{
 	"EventRow":       "An event with its deliveries.",
 	"EventType":      "An entry of the catalogue.",
 	"EventTypeInfo":  "What the catalogue says of a type.",
+	"Format":         "A body and headers with which receivers that were written for another sender go on unchanged.",
+	"BodyForm":       "What a request has as its body: the envelope, or the data alone.",
+	"FormatSpec":     "What a format sends.",
+	"FormatsInUse":   "The formats that an app's receivers get.",
+	"Signature":      "A format's header that authenticates the request.",
 	"Key":            "A credential for the API.",
 	"Limits":         "An organisation's ceilings, across all processes.",
 	"LimitsChange":   "Some of an organisation's ceilings.",
@@ -119,6 +126,7 @@ var requestExamples = map[string]string{
 	"updateApp":        `{"name":"Acme Shop"}`,
 	"createPortalLink": `{"expires_in_seconds":3600}`,
 	"createKey":        `{"name":"billing service","role":"publisher"}`,
+	"putFormat":        `{"body":"data","headers":{"X-Acme-Event":"{type}"},"signature":{"header":"X-Acme-Signature","each":"sha256={hex}"}}`,
 	"putEventType":     `{"description":"An invoice was paid in full.","example":{"total":42}}`,
 }
 
@@ -147,6 +155,9 @@ var refusals = []struct {
 	{http.StatusForbidden, "forbidden", "a key of the role feed may not publish", ""},
 	{http.StatusNotFound, "not_found", `there is no app "acme"`, ""},
 	{http.StatusConflict, "already_exists", "that id is taken", "createOrg createApp"},
+	{http.StatusConflict, "in_use", "the format acme is in use, as by the organisation acme", "deleteFormat"},
+	{http.StatusConflict, "built_in", "the format svix is built in, and stays as it is", "putFormat deleteFormat"},
+	{http.StatusConflict, "format_limit", "there are 1000 formats, which is the limit", "putFormat"},
 	{http.StatusConflict, "endpoint_limit", "the organisation has reached its limit of 100 endpoints", "createEndpoint"},
 	{http.StatusConflict, "secret_limit", "5 earlier secrets still sign, which is the limit", "rotateSecret"},
 	{http.StatusConflict, "idempotency_conflict", "this idempotency_key was used for an event with another type or data", "publish publishBatch"},
@@ -158,7 +169,7 @@ var refusals = []struct {
 	{http.StatusRequestEntityTooLarge, "too_large", "the request is too large: the limit for data is 1 MiB (1048576 bytes)", ""},
 	{http.StatusUnprocessableEntity, "validation_failed", "environment must be live or test", ""},
 	{http.StatusUnprocessableEntity, "invalid_cursor", "cursor is not one that this list returned; pass next_cursor unchanged",
-		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes"},
+		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes listFormats"},
 	{http.StatusTooManyRequests, "rate_limited", "an app may have 4 requests running and 200 waiting; send fewer at once", ""},
 	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
 	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},

@@ -20,7 +20,9 @@ type Route struct {
 	EndpointPK, AppPK, OrgPK int64
 	EndpointID, OrgID        string
 	URL                      string // with any password masked
-	Failing                  bool
+	// Format is nil if it does not exist or cannot be read.
+	Format  *Format
+	Failing bool
 	// HasHealthyPeer is whether another endpoint of the organisation is active and not failing.
 	HasHealthyPeer bool
 }
@@ -104,6 +106,7 @@ type Report struct {
 	Kind       ReportKind
 	At         time.Time
 	Duration   time.Duration
+	Body       BodyForm
 	StatusCode int
 	Error      string
 	Response   []byte

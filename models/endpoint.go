@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oapi-codegen/nullable"
 	"github.com/uptrace/bun"
 	"golang.org/x/net/http/httpguts"
 )
@@ -51,6 +52,7 @@ type Endpoint struct {
 	Environment    Environment       `json:"environment" enum:"live,test"`
 	EventTypes     []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
 	Headers        map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
+	Format         *string           `json:"format" doc:"null follows the organisation's."`
 	Description    string            `json:"description"`
 	Secret         string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
 	OverlapsUntil  []time.Time       `bun:",array" json:"overlaps_until" nullable:"false" doc:"When each earlier secret that still signs will stop, the oldest secret first."`
@@ -74,13 +76,14 @@ func (e *Endpoint) AfterScanRow(context.Context) error {
 
 // An EndpointChange sets some fields of an endpoint.
 type EndpointChange struct {
-	URL         *string            `json:"url,omitempty" maxLength:"2048" doc:"Required on creation." example:"https://example.com/webhooks"`
-	Environment Environment        `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
-	EventTypes  *[]string          `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
-	Headers     *map[string]string `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
-	Description *string            `json:"description,omitempty" maxLength:"2000"`
-	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
-	Status      EndpointStatus     `json:"status,omitempty" enum:"active,disabled"`
+	URL         *string                   `json:"url,omitempty" maxLength:"2048" doc:"Required on creation." example:"https://example.com/webhooks"`
+	Environment Environment               `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
+	EventTypes  *[]string                 `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
+	Headers     *map[string]string        `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
+	Format      nullable.Nullable[string] `json:"format,omitzero" nullable:"true" doc:"The name of a format; null follows the organisation's. A customer cannot set it."`
+	Description *string                   `json:"description,omitempty" maxLength:"2000"`
+	Secret      *string                   `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
+	Status      EndpointStatus            `json:"status,omitempty" enum:"active,disabled"`
 }
 
 // EndpointRules are what it takes to check and store an endpoint.
@@ -124,6 +127,9 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 	}
 	if change.Status == Active {
 		e.FailingSince = nil
+	}
+	if err := setFormat(&e.Format, change.Format); err != nil {
+		return err
 	}
 	if target != nil {
 		if err := checkMove(e, *target, change); err != nil {
@@ -174,7 +180,7 @@ func (r EndpointRules) setHeaders(e *Endpoint, headers map[string]string) error 
 		switch _, repeated := values[lower]; {
 		case !httpguts.ValidHeaderFieldName(name) || len(name) > maxNameLength:
 			return Invalid("headers", "holds %.80q, which is not a valid header name", given)
-		case r.reserves(lower):
+		case isConnectionHeader(lower) || isOwnHeader(lower, r.HeaderPrefix):
 			return Invalid("headers", "cannot set %s: that name is reserved", name)
 		case repeated:
 			return Invalid("headers", "holds %s twice, in different letter case", name)
@@ -206,15 +212,4 @@ func (r EndpointRules) openHeaders(endpointID string, sealed []byte) (headers ma
 		return nil, err
 	}
 	return headers, json.Unmarshal([]byte(text), &headers)
-}
-
-// reserves reports whether a header is Doorstep's to set, or belongs to the connection.
-func (r EndpointRules) reserves(name string) bool {
-	switch name {
-	case "webhook-id", "webhook-timestamp", "webhook-signature", "host",
-		r.HeaderPrefix + "-signature", r.HeaderPrefix + "-event-id", r.HeaderPrefix + "-event-type",
-		"connection", "keep-alive", "proxy-connection", "transfer-encoding", "te", "trailer", "upgrade", "expect":
-		return true
-	}
-	return strings.HasPrefix(name, "content-")
 }

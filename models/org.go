@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oapi-codegen/nullable"
 	"github.com/uptrace/bun"
 )
 
@@ -25,6 +26,7 @@ type Org struct {
 	ID          string    `json:"id" example:"acme"`
 	Name        string    `json:"name" example:"Acme Ltd"`
 	AdminEmails []string  `bun:",array" json:"admin_emails" nullable:"false"`
+	Format      *string   `json:"format" doc:"That of its endpoints that name none; null follows DOORSTEP_FORMAT."`
 	Paused      bool      `json:"paused" doc:"While true, no attempt is made; deliveries wait."`
 	Usage       *Usage    `bun:"-" json:"usage,omitempty" doc:"Given when one organisation is read."`
 	CreatedAt   time.Time `bun:",nullzero,default:now()" json:"created_at"`
@@ -41,11 +43,12 @@ type Usage struct {
 
 // An OrgChange sets some fields of an organisation.
 type OrgChange struct {
-	Name        *string       `json:"name,omitempty" maxLength:"255" example:"Acme Ltd"`
-	AdminEmails *[]string     `json:"admin_emails,omitempty" maxItems:"20" doc:"Who is mailed when an endpoint is failing."`
-	Retry       *Retry        `json:"retry,omitempty" doc:"Replaces the schedule; {} follows the operator's default."`
-	Limits      *LimitsChange `json:"limits,omitempty"`
-	Paused      *bool         `json:"paused,omitempty" doc:"Stops all attempts until it is false again."`
+	Name        *string                   `json:"name,omitempty" maxLength:"255" example:"Acme Ltd"`
+	AdminEmails *[]string                 `json:"admin_emails,omitempty" maxItems:"20" doc:"Who is mailed when an endpoint is failing."`
+	Retry       *Retry                    `json:"retry,omitempty" doc:"Replaces the schedule; {} follows the operator's default."`
+	Limits      *LimitsChange             `json:"limits,omitempty"`
+	Format      nullable.Nullable[string] `json:"format,omitzero" nullable:"true" doc:"The name of a format; null follows DOORSTEP_FORMAT."`
+	Paused      *bool                     `json:"paused,omitempty" doc:"Stops all attempts until it is false again."`
 }
 
 // NewOrg describes an organisation to create.
@@ -74,6 +77,9 @@ func (o *Org) Apply(change OrgChange) error {
 		if err := o.setAdminEmails(*change.AdminEmails); err != nil {
 			return err
 		}
+	}
+	if err := setFormat(&o.Format, change.Format); err != nil {
+		return err
 	}
 	if change.Retry != nil {
 		if err := o.setRetry(*change.Retry); err != nil {

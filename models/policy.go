@@ -31,6 +31,8 @@ type LimitsChange struct {
 type Policy struct {
 	Retry  Retry  `json:"retry"`
 	Limits Limits `json:"limits"`
+	// Format is set only in the operator's defaults.
+	Format string `json:"-"`
 }
 
 // Overrides are the parts of its policy that an organisation has set. The rest follow the operator's defaults.

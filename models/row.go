@@ -2,6 +2,7 @@ package models
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,10 +31,16 @@ type Row struct {
 	Tags            []string    `json:"tags" nullable:"false"`
 	CreatedAt       time.Time   `json:"created_at"`
 	Status          Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
-	Body            string      `json:"body" doc:"The exact bytes that are sent."`
+	Body            string      `json:"body" doc:"The exact bytes that are sent, unless a format sends only the data in them."`
 	Deliveries      []Delivery  `json:"deliveries" nullable:"false"`
 	MissedBy        []string    `json:"missed_by" nullable:"false" doc:"The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it."`
 	EndpointDeleted bool        `json:"endpoint_deleted" doc:"It has no deliveries because the endpoints that it went to have been deleted."`
+}
+
+// Data returns the event's data, which ends its body.
+func (r *Row) Data() string {
+	_, data, _ := strings.Cut(r.Body, `,"data":`)
+	return strings.TrimSuffix(data, "}")
 }
 
 // RowStatus returns the status of an event with these deliveries.
@@ -69,6 +76,7 @@ type LogEntry struct {
 	Outcome    string      `json:"outcome" enum:"delivered,failed,throttled,skipped"`
 	Attempt    *int        `json:"attempt" doc:"Counted from 1; null if nothing was sent."`
 	URL        *string     `json:"url"`
+	Body       *BodyForm   `json:"body" doc:"What was sent: envelope, which is the row's body, or its data alone."`
 	StatusCode *int        `json:"status_code"`
 	Error      *string     `json:"error"`
 	DurationMS *int        `json:"duration_ms"`

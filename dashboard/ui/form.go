@@ -34,6 +34,9 @@ type Option struct{ Value, Label string }
 // Get returns what was sent for a field, without the space around it.
 func (f *Form) Get(name string) string { return strings.TrimSpace(f.Values.Get(name)) }
 
+// Text is Get for a field of several lines, which it ends as they were typed and not as browsers send them.
+func (f *Form) Text(name string) string { return lineEnds.Replace(f.Get(name)) }
+
 // List returns the items of a field that are separated by commas or space.
 func (f *Form) List(name string) []string {
 	return strings.Fields(strings.ReplaceAll(f.Values.Get(name), ",", " "))

@@ -66,6 +66,9 @@ func (r *Runner) prepareAndSend(lease *models.Lease, slot *limiter.Slot) (report
 	if err != nil {
 		return lease.Fault("Doorstep cannot decrypt this endpoint's secret with its encryption key")
 	}
+	if lease.Route.Format == nil {
+		return lease.Fault("Doorstep cannot read this endpoint's format")
+	}
 	report = r.Sender.Send(lease, credentials)
 	if report.Kind == models.ReportFailed {
 		if wait, ok := lease.Route.Retry.WaitAfter(lease.Attempt, report.RetryAfter); ok {

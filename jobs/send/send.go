@@ -8,18 +8,14 @@ import (
 	"time"
 
 	"doorstep/models"
-	"doorstep/sdk/webhook"
 )
 
-const (
-	// bodyTimeout bounds the wait for a response's body, which cannot change the outcome.
-	bodyTimeout = time.Second
-	userAgent   = "Doorstep/1"
-)
+// bodyTimeout bounds the wait for a response's body, which cannot change the outcome.
+const bodyTimeout = time.Second
 
 // A Sender signs and posts webhooks.
 type Sender struct {
-	headerPrefix string
+	requests models.RequestMaker
 	// There is a client for each scheme, since the guard's rule depends on it.
 	plain, secure *client
 }
@@ -27,9 +23,9 @@ type Sender struct {
 // New returns a sender whose connections all pass the guard. It keeps up to idle of them between attempts.
 func New(guard models.Guard, headerPrefix string, idle int) *Sender {
 	return &Sender{
-		headerPrefix: http.CanonicalHeaderKey(headerPrefix),
-		plain:        newClient(dialer{guard: guard, plainHTTP: true}, idle/2),
-		secure:       newClient(dialer{guard: guard}, idle/2),
+		requests: models.NewRequestMaker(headerPrefix),
+		plain:    newClient(dialer{guard: guard, plainHTTP: true}, idle/2),
+		secure:   newClient(dialer{guard: guard}, idle/2),
 	}
 }
 
@@ -41,7 +37,7 @@ func (s *Sender) Close() {
 
 // Send makes one attempt. A receiver's failure is an outcome, not an error.
 func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *models.Report {
-	report := &models.Report{Lease: lease, Kind: models.ReportFailed, At: time.Now()}
+	report := &models.Report{Lease: lease, Kind: models.ReportFailed, At: time.Now(), Body: lease.Route.Format.Body}
 	timeout := lease.Route.Retry.Timeout()
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
@@ -79,26 +75,14 @@ func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *mode
 func (s *Sender) post(
 	ctx context.Context, lease *models.Lease, credentials models.Credentials, at time.Time,
 ) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, lease.Route.URL, nil)
+	format := lease.Route.Format
+	message := lease.Event.Message(lease.Route.URL, format.Body)
+	request, err := s.requests.Make(ctx, models.Webhook{Message: message, Format: format, Credentials: credentials, At: at})
 	if err != nil {
 		return nil, err
 	}
-	request.Header = make(http.Header, 10+len(credentials.Headers))
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "*/*") // some firewalls refuse a request that has none
-	request.Header.Set("User-Agent", userAgent)
-	if user := request.URL.User; user != nil {
-		request.SetBasicAuth(user.Username(), credentials.Password)
-	}
-	for name, value := range credentials.Headers {
-		request.Header.Set(name, value)
-	}
-	body := lease.Event.Body()
-	message := webhook.Message{ID: lease.Event.ID.String(), Type: lease.Event.Type, Body: body}
-	webhook.Sign(request.Header, s.headerPrefix, message, at, credentials.Secrets...)
-
 	if request.URL.Scheme == "http" {
-		return s.plain.do(request, body)
+		return s.plain.do(request, message.Body)
 	}
-	return s.secure.do(request, body)
+	return s.secure.do(request, message.Body)
 }

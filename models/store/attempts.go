@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 
@@ -14,16 +15,30 @@ import (
 const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, (route).org_pk, (route).org_id, (route).url,
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
 	(route).failing, (route).has_healthy_peer,
-	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight`
+	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight,
+	(route).format, `
 
-// scanRoute reads a row that ends with routeColumns.
+// selectRoute returns routeColumns with the spec of the route's format, which is the default's if it names none.
+func (s *Store) selectRoute() string {
+	if models.BuiltInFormats[s.defaults.Format] != nil {
+		return routeColumns + "(route).format_spec"
+	}
+	// A format's name needs no escaping.
+	return routeColumns + `CASE WHEN (route).format IS NOT NULL THEN (route).format_spec
+		ELSE (SELECT spec FROM doorstep.formats WHERE name = '` + s.defaults.Format + `') END`
+}
+
+// scanRoute reads a row that ends with selectRoute.
 func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	r := &models.Route{}
 	var own models.Overrides
+	var format, spec pgtype.Text
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
 		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets, &r.Failing, &r.HasHealthyPeer,
-		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight)...)
+		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &format, &spec)...)
 	r.Policy = own.Over(s.defaults)
+	// One that cannot be read is a fault of its own attempts, and must not fail the others in the statement.
+	r.Format, _ = s.compiled(storedFormat{Name: cmp.Or(format.String, s.defaults.Format), Spec: spec.String})
 	return r, err
 }
 
@@ -41,7 +56,7 @@ type DueDelivery struct {
 func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, environment, type, data, `+routeColumns+`
+	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, environment, type, data, `+s.selectRoute()+`
 		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r DueDelivery) pgtype.UUID { return uuidOf(r.Event) }),
@@ -80,7 +95,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 		orgOf[r.Lease.Route.EndpointPK] = r.Lease.Route.OrgPK
 	}
 	err = s.pools.Call(`SELECT endpoint_pk, due_in
-		FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		[]any{
 			column(reports, func(r report) pgtype.UUID { return uuidOf(r.Lease.Event.ID) }),
 			column(reports, func(r report) int64 { return r.Lease.Route.EndpointPK }),
@@ -99,6 +114,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(r.Wait) }),
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(null(r.RetryAfter)) }),
 			column(reports, func(r report) pgtype.Text { return textOf(string(r.Refusal)) }),
+			column(reports, func(r report) pgtype.Text { return textOf(string(r.Body)) }),
 		},
 		func(rows pgx.Rows) error {
 			var endpoint int64

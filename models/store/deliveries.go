@@ -86,11 +86,12 @@ func loadLogs(ctx context.Context, db bun.IDB, id models.EventID) (map[string][]
 	err := db.NewRaw(`
 		SELECT (SELECT id FROM doorstep.endpoints WHERE pk = l.endpoint_pk) AS endpoint_id, l.* FROM (
 			SELECT endpoint_pk, at, outcome, attempt, url, status_code, error, duration_ms, response AS raw_response,
+				CASE WHEN attempt IS NOT NULL THEN coalesce(body, 'envelope') END AS body,
 				coalesce(waits, CASE WHEN wait_reason IS NOT NULL
 					THEN jsonb_build_array(jsonb_build_object('reason', wait_reason, 'at', waited_since)) END) AS waits
 			FROM doorstep.log WHERE event_id = ?0
 			UNION ALL
-			SELECT endpoint_pk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+			SELECT endpoint_pk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
 				(SELECT doorstep.wait_spans(e, b.due_at, now()) FROM doorstep.endpoints e WHERE e.pk = b.endpoint_pk)
 			FROM doorstep.backlog b
 			WHERE event_id = ?0 AND due_at <= now() AND (lease_until > now() AND wait_reason IS NULL) IS NOT TRUE) l

@@ -76,7 +76,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 	}
 	var work Work
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+routeColumns+`
+	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+s.selectRoute()+`
 		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
@@ -27,6 +28,7 @@ type Store struct {
 	guard    *schemaGuard
 	defaults models.Policy
 	pages    *semaphore.Weighted
+	formats  *lru.Cache[storedFormat, *models.Format]
 
 	keyLookups *batch.Group[[]byte, *models.Key]
 }
@@ -43,6 +45,7 @@ func Open(ctx context.Context, config *pgxpool.Config, defaults models.Policy, l
 		return nil, err
 	}
 	s := &Store{db: newBun(pools.SQL()), pools: pools, guard: guard, defaults: defaults, pages: semaphore.NewWeighted(pageRoom)}
+	s.formats, _ = lru.New[storedFormat, *models.Format](models.MaxFormats) // only a size below 1 fails
 	s.keyLookups = &batch.Group[[]byte, *models.Key]{Run: s.keysByHash, Limit: keysPerLookup}
 	return s, nil
 }

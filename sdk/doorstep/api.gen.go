@@ -9,6 +9,12 @@ import (
 	"time"
 )
 
+// Defines values for BodyForm.
+const (
+	BodyFormData     BodyForm = "data"
+	BodyFormEnvelope BodyForm = "envelope"
+)
+
 // Defines values for DeliveryStatus.
 const (
 	DeliveryStatusDelivered DeliveryStatus = "delivered"
@@ -79,6 +85,19 @@ const (
 	RoleSupport   Role = "support"
 )
 
+// Defines values for SignatureAlgorithm.
+const (
+	SignatureAlgorithmSha1   SignatureAlgorithm = "sha1"
+	SignatureAlgorithmSha256 SignatureAlgorithm = "sha256"
+	SignatureAlgorithmSha512 SignatureAlgorithm = "sha512"
+)
+
+// Defines values for SignatureKey.
+const (
+	SignatureKeyDecoded SignatureKey = "decoded"
+	SignatureKeyText    SignatureKey = "text"
+)
+
 // Accepted An event that is committed.
 type Accepted struct {
 	// ID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
@@ -121,6 +140,9 @@ type AppPage struct {
 	// NextCursor Pass it as cursor for the next page; null on the last.
 	NextCursor *string `json:"next_cursor"`
 }
+
+// BodyForm What a request has as its body: the envelope, or the data alone.
+type BodyForm string
 
 // Delivery One event on its way to one endpoint.
 type Delivery struct {
@@ -182,6 +204,9 @@ type Endpoint struct {
 	// Examples: 2027-01-02T10:00:00Z
 	FailingSince *time.Time `json:"failing_since"`
 
+	// Format null follows the organisation's.
+	Format *string `json:"format"`
+
 	// Headers The values are masked.
 	//
 	// Examples: {"Authorization":"********"}
@@ -225,6 +250,9 @@ type EndpointChange struct {
 	//
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitzero"`
+
+	// Format The name of a format; null follows the organisation's. A customer cannot set it.
+	Format Nullable[string] `json:"format,omitempty,omitzero"`
 
 	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
 	//
@@ -277,7 +305,7 @@ type EventRow struct {
 	// AppID Examples: acme
 	AppID string `json:"app_id"`
 
-	// Body The exact bytes that are sent.
+	// Body The exact bytes that are sent, unless a format sends only the data in them.
 	//
 	// Examples: {"id":"evt_01a2d963a072787bb69e2a2c13ac80a4","type":"invoice.paid","timestamp":"2027-01-02T10:00:00.000Z","app_id":"acme","environment":"live","data":{"total":42}}
 	Body string `json:"body"`
@@ -352,6 +380,54 @@ type EventTypePage struct {
 
 	// NextCursor Pass it as cursor for the next page; null on the last.
 	NextCursor *string `json:"next_cursor"`
+}
+
+// Format A body and headers with which receivers that were written for another sender go on unchanged.
+type Format struct {
+	// Body envelope, the default, or the event's data alone, byte for byte.
+	Body BodyForm `json:"body,omitempty,omitzero"`
+
+	// BuiltIn A built-in format cannot be changed or deleted.
+	BuiltIn bool `json:"built_in"`
+
+	// Headers Up to 20. Values may hold {id}, {type}, {app}, {timestamp}, {timestamp_ms}, {timestamp_iso} and {url}.
+	//
+	// Examples: {"Authorization":"Bearer …"}
+	Headers map[string]string `json:"headers,omitempty,omitzero"`
+
+	// Name Examples: acme
+	Name string `json:"name"`
+
+	// Signature A format's header that authenticates the request.
+	Signature *Signature `json:"signature,omitempty"`
+}
+
+// FormatPage defines model for FormatPage.
+type FormatPage struct {
+	Data []Format `json:"data"`
+
+	// NextCursor Pass it as cursor for the next page; null on the last.
+	NextCursor *string `json:"next_cursor"`
+}
+
+// FormatSpec What a format sends.
+type FormatSpec struct {
+	// Body envelope, the default, or the event's data alone, byte for byte.
+	Body BodyForm `json:"body,omitempty,omitzero"`
+
+	// Headers Up to 20. Values may hold {id}, {type}, {app}, {timestamp}, {timestamp_ms}, {timestamp_iso} and {url}.
+	//
+	// Examples: {"Authorization":"Bearer …"}
+	Headers map[string]string `json:"headers,omitempty,omitzero"`
+
+	// Signature A format's header that authenticates the request.
+	Signature *Signature `json:"signature,omitempty"`
+}
+
+// FormatsInUse The formats that an app's receivers get.
+type FormatsInUse struct {
+	// Data The most used first. An app with no endpoint has its organisation's.
+	Data []Format `json:"data"`
 }
 
 // Key A credential for the API.
@@ -432,6 +508,9 @@ type LogEntry struct {
 	// Examples: 1
 	Attempt *int `json:"attempt"`
 
+	// Body What was sent: envelope, which is the row's body, or its data alone.
+	Body *string `json:"body"`
+
 	// DurationMS Examples: 84
 	DurationMS *int            `json:"duration_ms"`
 	Error      *string         `json:"error"`
@@ -476,6 +555,9 @@ type NewEndpoint struct {
 	//
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
+
+	// Format The name of a format; null follows the organisation's. A customer cannot set it.
+	Format string `json:"format,omitempty,omitzero"`
 
 	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
 	//
@@ -548,6 +630,9 @@ type NewOrg struct {
 	// Examples: ["ops@example.com"]
 	AdminEmails []string `json:"admin_emails,omitempty,omitzero"`
 
+	// Format The name of a format; null follows DOORSTEP_FORMAT.
+	Format string `json:"format,omitempty,omitzero"`
+
 	// ID Generated if left out. Its first app gets the same id.
 	//
 	// Examples: acme
@@ -613,6 +698,9 @@ type Org struct {
 	// CreatedAt Examples: 2027-01-02T10:00:00Z
 	CreatedAt time.Time `json:"created_at"`
 
+	// Format That of its endpoints that name none; null follows DOORSTEP_FORMAT.
+	Format *string `json:"format"`
+
 	// ID Examples: acme
 	ID string `json:"id"`
 
@@ -638,6 +726,9 @@ type OrgChange struct {
 	//
 	// Examples: ["ops@example.com"]
 	AdminEmails []string `json:"admin_emails,omitzero"`
+
+	// Format The name of a format; null follows DOORSTEP_FORMAT.
+	Format Nullable[string] `json:"format,omitempty,omitzero"`
 
 	// Limits Some of an organisation's ceilings.
 	Limits LimitsChange `json:"limits,omitempty,omitzero"`
@@ -790,6 +881,40 @@ type Secret struct {
 	Secret string `json:"secret"`
 }
 
+// Signature A format's header that authenticates the request.
+type Signature struct {
+	// Algorithm The HMAC's hash; sha256 by default.
+	Algorithm SignatureAlgorithm `json:"algorithm,omitempty,omitzero"`
+
+	// Content What is signed. It holds {body} once, which is the default.
+	//
+	// Examples: {timestamp}.{body}
+	Content string `json:"content,omitempty,omitzero"`
+
+	// Each One signature, with {hex}, which is the default, or {base64}.
+	//
+	// Examples: sha256={hex}
+	Each string `json:"each,omitempty,omitzero"`
+
+	// Header Examples: X-Acme-Signature
+	Header string `json:"header"`
+
+	// Key text, the default, is the secret as shown. decoded is as Standard Webhooks reads it.
+	Key SignatureKey `json:"key,omitempty,omitzero"`
+
+	// Prefix The start of the header's value.
+	Prefix string `json:"prefix,omitempty,omitzero"`
+
+	// Separator Parts the signatures of the valid secrets. Without it only the oldest valid secret signs.
+	Separator string `json:"separator,omitempty,omitzero"`
+}
+
+// SignatureAlgorithm The HMAC's hash; sha256 by default.
+type SignatureAlgorithm string
+
+// SignatureKey text, the default, is the secret as shown. decoded is as Standard Webhooks reads it.
+type SignatureKey string
+
 // TestResult How the receiver answered a test.
 type TestResult struct {
 	// DurationMS Examples: 84
@@ -843,6 +968,12 @@ type ListEventsParams struct {
 
 	// Cursor The next_cursor of the page before.
 	Cursor string
+}
+
+// GetFormatsInUseParams defines parameters for GetFormatsInUse.
+type GetFormatsInUseParams struct {
+	// Environment Only this environment.
+	Environment Environment
 }
 
 // ListEndpointsParams defines parameters for ListEndpoints.
@@ -910,6 +1041,15 @@ type TestAppParams struct {
 
 // ListEventTypesParams defines parameters for ListEventTypes.
 type ListEventTypesParams struct {
+	// Limit The most items to return.
+	Limit int
+
+	// Cursor The next_cursor of the page before.
+	Cursor string
+}
+
+// ListFormatsParams defines parameters for ListFormats.
+type ListFormatsParams struct {
 	// Limit The most items to return.
 	Limit int
 
@@ -988,6 +1128,13 @@ func (c *Client) ListEvents(ctx context.Context, app string, params ListEventsPa
 func (c *Client) EraseEvent(ctx context.Context, app string, eventID string) error {
 	r := newRequest("DELETE", "/v1/apps/{app}/events/{event_id}", app, eventID)
 	return c.call(ctx, r, nil)
+}
+
+// GetFormatsInUse calls GET /v1/apps/{app}/formats: read the formats that an app's receivers get.
+func (c *Client) GetFormatsInUse(ctx context.Context, app string, params GetFormatsInUseParams) (*FormatsInUse, error) {
+	r := newRequest("GET", "/v1/apps/{app}/formats", app)
+	setQuery(r, "environment", params.Environment)
+	return fetch[FormatsInUse](ctx, c, r)
 }
 
 // CreatePortalLink calls POST /v1/apps/{app}/portal-links: create a link that signs the app's customer in to the portal.
@@ -1151,6 +1298,46 @@ func (c *Client) PutEventType(ctx context.Context, pType string, body EventTypeI
 	r := newRequest("PUT", "/v1/event-types/{type}", pType)
 	r.setBody(body)
 	return fetch[EventType](ctx, c, r)
+}
+
+// ListFormats calls GET /v1/formats: list formats, the built-in ones too.
+func (c *Client) ListFormats(ctx context.Context, params ListFormatsParams) (*FormatPage, error) {
+	r := newRequest("GET", "/v1/formats")
+	setQuery(r, "limit", params.Limit)
+	setQuery(r, "cursor", params.Cursor)
+	return fetch[FormatPage](ctx, c, r)
+}
+
+// AllFormats yields every item of ListFormats, fetching pages as they are needed. An error is the last thing that it yields.
+func (c *Client) AllFormats(ctx context.Context, params ListFormatsParams) iter.Seq2[Format, error] {
+	return paginate(params.Cursor, func(cursor string) ([]Format, *string, error) {
+		next := params
+		next.Cursor = cursor
+		page, err := c.ListFormats(ctx, next)
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.Data, page.NextCursor, nil
+	})
+}
+
+// DeleteFormat calls DELETE /v1/formats/{name}: delete a format that nothing uses.
+func (c *Client) DeleteFormat(ctx context.Context, name string) error {
+	r := newRequest("DELETE", "/v1/formats/{name}", name)
+	return c.call(ctx, r, nil)
+}
+
+// GetFormat calls GET /v1/formats/{name}: read a format.
+func (c *Client) GetFormat(ctx context.Context, name string) (*Format, error) {
+	r := newRequest("GET", "/v1/formats/{name}", name)
+	return fetch[Format](ctx, c, r)
+}
+
+// PutFormat calls PUT /v1/formats/{name}: create a format, or replace it.
+func (c *Client) PutFormat(ctx context.Context, name string, body FormatSpec) (*Format, error) {
+	r := newRequest("PUT", "/v1/formats/{name}", name)
+	r.setBody(body)
+	return fetch[Format](ctx, c, r)
 }
 
 // ListKeys calls GET /v1/keys: list keys.

@@ -2,12 +2,8 @@
 package webhook
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -24,23 +20,36 @@ type Message struct {
 	ID   string
 	Type string
 	Body []byte
+	// App and URL are needed only by a format that names them.
+	App, URL string
+}
+
+var standardSigner = mustSigner(
+	map[string]string{"webhook-id": "{id}", "webhook-timestamp": "{timestamp}"},
+	Signature{Header: "webhook-signature", Key: "decoded", Content: "{id}.{timestamp}.{body}", Each: "v1,{base64}", Separator: " "},
+)
+
+// OwnSigners returns the signers of the headers that every request has: Standard Webhooks', and those with the prefix.
+func OwnSigners(prefix string) []*Signer {
+	return []*Signer{standardSigner, mustSigner(
+		map[string]string{prefix + "-event-id": "{id}", prefix + "-event-type": "{type}"},
+		Signature{Header: prefix + "-signature", Content: "{timestamp}.{body}", Prefix: "t={timestamp},", Each: "v1={hex}", Separator: ","},
+	)}
+}
+
+func mustSigner(headers map[string]string, signature Signature) *Signer {
+	signer, err := NewSigner(headers, &signature)
+	if err != nil {
+		panic(err) // its templates are constants
+	}
+	return signer
 }
 
 // Sign sets the headers that identify and authenticate m, with one signature of each kind for each secret.
 func Sign(header http.Header, prefix string, m Message, at time.Time, secrets ...string) {
-	timestamp := strconv.FormatInt(at.Unix(), 10)
-	standard := make([]string, len(secrets))
-	own := []string{"t=" + timestamp}
-	for i, secret := range secrets {
-		standard[i] = "v1," + base64.StdEncoding.EncodeToString(standardMAC(secret, m.ID, timestamp, m.Body))
-		own = append(own, "v1="+hex.EncodeToString(mac([]byte(secret), timestamp+".", m.Body)))
+	for _, signer := range OwnSigners(prefix) {
+		signer.Sign(header, m, at, secrets...)
 	}
-	header.Set("Webhook-Id", m.ID)
-	header.Set("Webhook-Timestamp", timestamp)
-	header.Set("Webhook-Signature", strings.Join(standard, " "))
-	header.Set(prefix+"-Signature", strings.Join(own, ","))
-	header.Set(prefix+"-Event-Id", m.ID)
-	header.Set(prefix+"-Event-Type", m.Type)
 }
 
 // Key returns the Standard Webhooks key of a secret: what follows SecretPrefix, decoded from base64 with or without
@@ -57,16 +66,4 @@ func Key(secret string) (key []byte, encoded bool) {
 		}
 	}
 	return []byte(secret), false
-}
-
-func standardMAC(secret, id, timestamp string, body []byte) []byte {
-	key, _ := Key(secret)
-	return mac(key, id+"."+timestamp+".", body)
-}
-
-func mac(key []byte, prefix string, body []byte) []byte {
-	h := hmac.New(sha256.New, key)
-	h.Write([]byte(prefix))
-	h.Write(body)
-	return h.Sum(nil)
 }

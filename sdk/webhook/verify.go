@@ -3,7 +3,6 @@ package webhook
 import (
 	"bytes"
 	"crypto/hmac"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,6 +61,8 @@ type Verifier struct {
 	Secrets   []string         // any one may match, as during a rotation; empty ones are ignored
 	Tolerance time.Duration    // DefaultTolerance unless given
 	Now       func() time.Time // time.Now unless given
+	// Bare is for an endpoint whose format sends the event's data alone. An Event then has only ID and Data.
+	Bare bool
 	// OnReject tells of each request that Middleware turns away. Unless it is given, they go to slog's default logger.
 	OnReject func(r *http.Request, err error)
 }
@@ -89,18 +90,22 @@ func (v Verifier) ParseEvent(body []byte, header http.Header) (*Event, error) {
 		return nil, reject(ReasonMalformedHeader, "the webhook-timestamp header is not a number of seconds")
 	}
 	// The signature comes first, so that "too old" is said only of a request that is authentic.
-	if !signedByAny(secrets, header.Get("Webhook-Signature"), id, timestamp, body) {
-		if wasParsed(body, id, header) {
+	sentAt := time.Unix(seconds, 0)
+	if !signedByAny(secrets, header.Get("Webhook-Signature"), Message{ID: id, Body: body}, sentAt) {
+		if wasConsumed(body, header) || (!v.Bare && wasReencoded(body, id)) {
 			return nil, reject(ReasonParsedBody, "the body is not as it was sent; verify the raw bytes before anything reads or parses them")
 		}
 		return nil, reject(ReasonWrongSignature, "no signature matches; check that the secret is this endpoint's")
 	}
-	if err := v.checkAge(time.Unix(seconds, 0)); err != nil {
+	if err := v.checkAge(sentAt); err != nil {
 		return nil, err
+	}
+	if v.Bare {
+		return &Event{ID: id, Data: body}, nil
 	}
 	var event Event
 	if json.Unmarshal(body, &event) != nil || event.ID == "" || event.Type == "" {
-		return nil, reject(ReasonMalformedBody, "the body is signed, but is not an event")
+		return nil, reject(ReasonMalformedBody, "the body is signed, but is not an event; if it is the data alone, set Verifier.Bare")
 	}
 	return &event, nil
 }
@@ -134,9 +139,11 @@ func (v Verifier) checkAge(sent time.Time) error {
 	return nil
 }
 
-func signedByAny(secrets []string, signatures, id, timestamp string, body []byte) bool {
+func signedByAny(secrets []string, signatures string, m Message, sentAt time.Time) bool {
+	expected := http.Header{}
 	for _, secret := range secrets {
-		want := []byte("v1," + base64.StdEncoding.EncodeToString(standardMAC(secret, id, timestamp, body)))
+		standardSigner.Sign(expected, m, sentAt, secret)
+		want := []byte(expected.Get("Webhook-Signature"))
 		for signature := range strings.FieldsSeq(signatures) {
 			if hmac.Equal([]byte(signature), want) {
 				return true
@@ -146,12 +153,15 @@ func signedByAny(secrets []string, signatures, id, timestamp string, body []byte
 	return false
 }
 
-// wasParsed spots a body that was consumed or re-encoded: Doorstep's own has the announced length and starts with the id.
-func wasParsed(body []byte, id string, header http.Header) bool {
-	if length, err := strconv.Atoi(header.Get("Content-Length")); err == nil && length != len(body) {
-		return true
-	}
+// wasConsumed spots a body that is empty or has not the announced length.
+func wasConsumed(body []byte, header http.Header) bool {
+	length, err := strconv.Atoi(header.Get("Content-Length"))
+	return len(body) == 0 || (err == nil && length != len(body))
+}
+
+// wasReencoded spots an envelope that is not Doorstep's own, which starts with the id.
+func wasReencoded(body []byte, id string) bool {
 	var event Event
 	sameEvent := json.Unmarshal(body, &event) == nil && event.ID == id
-	return len(body) == 0 || sameEvent && !bytes.HasPrefix(body, []byte(`{"id":"`+id+`",`))
+	return sameEvent && !bytes.HasPrefix(body, []byte(`{"id":"`+id+`",`))
 }

@@ -137,3 +137,17 @@ func TestMiddleware(t *testing.T) {
 		})
 	}
 }
+
+func TestBareVerifierTakesTheDataAlone(t *testing.T) {
+	t.Parallel()
+	const data = `{"object": "event", "id": "evt_1"}`
+	header := signed(data, time.Now(), secret)
+	event, err := webhook.Verifier{Secrets: []string{secret}, Bare: true}.ParseEvent([]byte(data), header)
+	if err != nil || event.ID != "evt_1" || string(event.Data) != data {
+		t.Errorf("got %+v and %v", event, err)
+	}
+	_, err = webhook.Verifier{Secrets: []string{imported}, Bare: true}.ParseEvent([]byte(data), header)
+	if rejection := new(webhook.RejectionError); !errors.As(err, &rejection) || rejection.Reason != webhook.ReasonWrongSignature {
+		t.Errorf("with another secret: %v", err)
+	}
+}

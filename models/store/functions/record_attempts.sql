@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION doorstep.record_attempts(
     event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
     urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
-    refusals text[])
+    refusals text[], bodies text[])
 RETURNS TABLE (endpoint_pk bigint, due_in float8)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
@@ -31,14 +31,15 @@ BEGIN
 
     WITH report AS MATERIALIZED (
         SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason
-        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits)
-            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait),
+        FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, bodies)
+            r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, body),
         LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
     ), logged AS (
-        INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response, waits)
+        INSERT INTO doorstep.log (
+            event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response, body, waits)
         SELECT event_id, endpoint_pk, at, CASE WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
             CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
-            url, status_code, error, duration_ms, response,
+            url, status_code, error, duration_ms, response, nullif(body, 'envelope'),
             CASE WHEN reason IS NOT NULL THEN doorstep.waits_to_log(endpoint_pk, due_at, at) END
         FROM report
         WHERE kind IN ('delivered', 'failed') OR (kind = 'fault' AND NOT faulted)

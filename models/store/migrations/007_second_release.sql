@@ -147,6 +147,23 @@ DROP INDEX CONCURRENTLY IF EXISTS doorstep.endpoints_by_org;
 CREATE INDEX CONCURRENTLY endpoints_healthy ON doorstep.endpoints ((org_pk + 0))
     WHERE status = 'active' AND failing_since IS NULL AND deleted_at IS NULL;
 
+-- step: Keep formats
+-- A built-in one has no spec here. Its row lets endpoints and organisations refer to it.
+CREATE TABLE doorstep.formats (
+    name text COLLATE "C" PRIMARY KEY,
+    spec text
+);
+INSERT INTO doorstep.formats (name) VALUES ('doorstep'), ('data'), ('svix'), ('github'), ('stripe'), ('shopify');
+
+-- step: Let an organisation have a format
+ALTER TABLE doorstep.orgs ADD format text COLLATE "C" REFERENCES doorstep.formats;
+
+-- step: Let an endpoint have a format
+ALTER TABLE doorstep.endpoints ADD format text COLLATE "C" REFERENCES doorstep.formats;
+
+-- step: Note which body an attempt sent
+ALTER TABLE doorstep.log ADD body text; -- null for the envelope
+
 -- step: Drop the functions that are no longer called
 DROP FUNCTION IF EXISTS doorstep.lease_deliveries, doorstep.survey;
 

@@ -14,9 +14,10 @@ import (
 
 // The SQLSTATE codes that are handled.
 const (
-	UniqueViolation  = "23505"
-	DeadlockDetected = "40P01"
-	LockNotAvailable = "55P03"
+	ForeignKeyViolation = "23503"
+	UniqueViolation     = "23505"
+	DeadlockDetected    = "40P01"
+	LockNotAvailable    = "55P03"
 
 	readOnlyTransaction = "25006"
 	diskFull            = "53100"

@@ -25,6 +25,9 @@ actions:
   - target: $.components.schemas.Org.properties.usage
     update:
       x-go-type-skip-optional-pointer: false
+  - target: $.components.schemas['Format','FormatSpec'].properties.signature
+    update:
+      x-go-type-skip-optional-pointer: false
   - description: A parameter that can be repeated has a field for one value, and this one for several.
     target: $.paths.*.get.parameters[?(@.in == 'query' && @.name == 'type')]
     update:
@@ -40,4 +43,13 @@ actions:
     update:
       type: integer
       x-go-type: Limit
+      x-go-type-skip-optional-pointer: true
+  - target: $.components.schemas['EndpointChange','OrgChange'].properties.format
+    update:
+      type: string
+      x-go-type: Nullable[string]
+      x-go-type-skip-optional-pointer: true
+  - target: $.components.schemas['NewEndpoint','NewOrg'].properties.format
+    update:
+      type: string
       x-go-type-skip-optional-pointer: true

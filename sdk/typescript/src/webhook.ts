@@ -34,6 +34,8 @@ export interface VerifyOptions {
   now?: Date;
 }
 
+type RawBody = string | Uint8Array | ArrayBuffer;
+type Secrets = string | undefined | readonly (string | undefined)[];
 type Bytes = Uint8Array<ArrayBuffer>;
 
 const secretPrefix = "whsec_";
@@ -49,11 +51,33 @@ const encoder = new TextEncoder();
  * @throws WebhookRejectedError if the request is not authentic, and TypeError if there is no secret.
  */
 export async function parseWebhookEvent<Data = unknown>(
-  body: string | Uint8Array | ArrayBuffer,
+  body: RawBody,
   headers: WebhookHeaders,
-  secrets: string | undefined | readonly (string | undefined)[],
+  secrets: Secrets,
   options: VerifyOptions = {},
 ): Promise<WebhookEvent<Data>> {
+  await verify(body, headers, secrets, options);
+  const event = jsonOf(body) as WebhookEvent<Data> | null;
+  if (event?.id && event.type) return event;
+  throw new WebhookRejectedError(
+    "malformed_body",
+    "the body is signed, but is not an event; if it is the data alone, call parseWebhookData",
+  );
+}
+
+/** As `parseWebhookEvent`, for an endpoint whose format sends the event's data alone. */
+export async function parseWebhookData<Data = unknown>(
+  body: RawBody,
+  headers: WebhookHeaders,
+  secrets: Secrets,
+  options: VerifyOptions = {},
+): Promise<{ id: string; data: Data }> {
+  const id = await verify(body, headers, secrets, options);
+  return { id, data: jsonOf(body) as Data };
+}
+
+/** Returns the event's id. */
+async function verify(body: RawBody, headers: WebhookHeaders, secrets: Secrets, options: VerifyOptions): Promise<string> {
   // Anyone could sign with an empty key.
   const keys = [secrets].flat().flatMap((secret) => (secret && secret !== secretPrefix ? [keyOf(secret)] : []));
   if (keys.length === 0) {
@@ -74,7 +98,7 @@ export async function parseWebhookEvent<Data = unknown>(
       : new WebhookRejectedError("wrong_signature", "no signature matches; check that the secret is this endpoint's");
   }
   checkAge(Number(timestamp), options);
-  return eventOf(bytes);
+  return id;
 }
 
 function header(headers: WebhookHeaders, name: string): string {
@@ -145,12 +169,10 @@ function checkAge(sent: number, { toleranceSeconds = 300, now = new Date() }: Ve
   }
 }
 
-function eventOf<Data>(body: Uint8Array): WebhookEvent<Data> {
+function jsonOf(body: RawBody): unknown {
   try {
-    const event: WebhookEvent<Data> = JSON.parse(new TextDecoder().decode(body));
-    if (event.id && event.type) return event;
+    return JSON.parse(new TextDecoder().decode(bytesOf(body)));
   } catch {
-    // Rejected below.
+    throw new WebhookRejectedError("malformed_body", "the body is signed, but is not JSON");
   }
-  throw new WebhookRejectedError("malformed_body", "the body is signed, but is not an event");
 }

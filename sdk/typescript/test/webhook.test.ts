@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { test } from "node:test";
-import { parseWebhookEvent, type RejectionReason } from "@doorstep/sdk/webhook";
+import { parseWebhookData, parseWebhookEvent, type RejectionReason } from "@doorstep/sdk/webhook";
 
 const key = Buffer.alloc(32, 7);
 const secret = `whsec_${key.toString("base64")}`;
@@ -24,6 +24,15 @@ test("a body in any raw form is verified, with headers in either", async () => {
     for (const headers of [signed({ age: 300 }), new Headers(signed({ age: -300 }))]) {
       assert.deepEqual((await parseWebhookEvent(raw, headers, secret, { now })).data, { name: "Zoë" });
     }
+  }
+});
+
+test("the data alone is verified, whatever JSON it is", async () => {
+  for (const text of ['{"total": 42}', "null", "[1]"]) {
+    const headers = signed({ text });
+    assert.deepEqual(await parseWebhookData(text, headers, secret, { now }), { id: "evt_1", data: JSON.parse(text) });
+    await assert.rejects(parseWebhookData(text, headers, "another secret", { now }), { reason: "wrong_signature" });
+    await assert.rejects(parseWebhookEvent(text, headers, secret, { now }), /call parseWebhookData/);
   }
 });
 
