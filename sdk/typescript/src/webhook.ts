@@ -77,7 +77,12 @@ export async function parseWebhookData<Data = unknown>(
 }
 
 /** Returns the event's id. */
-async function verify(body: RawBody, headers: WebhookHeaders, secrets: Secrets, options: VerifyOptions): Promise<string> {
+async function verify(
+  body: RawBody,
+  headers: WebhookHeaders,
+  secrets: Secrets,
+  options: VerifyOptions,
+): Promise<string> {
   // Anyone could sign with an empty key.
   const keys = [secrets].flat().flatMap((secret) => (secret && secret !== secretPrefix ? [keyOf(secret)] : []));
   if (keys.length === 0) {
