@@ -113,7 +113,7 @@ func (o demoOrg) setUp(ctx context.Context, service *ops.Service, base string) e
 		if i := slices.IndexFunc(existing.Data, func(e *models.Endpoint) bool { return e.Description == *change.Description }); i >= 0 {
 			_, err = service.UpdateEndpoint(ctx, demoAdmin, o.id, existing.Data[i].ID, change)
 		} else {
-			_, err = service.CreateEndpoint(ctx, demoAdmin, o.id, change)
+			_, err = service.CreateEndpoint(ctx, demoAdmin, o.id, models.NewEndpoint{EndpointChange: change}, "")
 		}
 	}
 	return err

@@ -19,7 +19,7 @@ const defaultURL = "http://127.0.0.1:8080"
 
 // Commands returns the commands, for the program's root.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{sendCommand(), listenCommand(), eventsCommand(), endpointsCommand(), recoverCommand()}
+	return []*cobra.Command{sendCommand(), listenCommand(), eventsCommand(), endpointsCommand(), importCommand(), recoverCommand()}
 }
 
 // A session is what a command works with.
@@ -33,17 +33,27 @@ type session struct {
 
 // connected gives a command the flags that name a server, a key and an app, and runs it with them.
 func connected(cmd *cobra.Command, run func(*cobra.Command, *session, []string) error) *cobra.Command {
+	var app string
+	cmd.Flags().StringVar(&app, "app", "", "the app's id (default $DOORSTEP_APP)")
+	return connectedToServer(cmd, func(cmd *cobra.Command, s *session, args []string) error {
+		if s.app = strings.TrimSpace(cmp.Or(app, os.Getenv("DOORSTEP_APP"))); s.app == "" {
+			return Usagef("name an app with --app or DOORSTEP_APP")
+		}
+		return run(cmd, s, args)
+	})
+}
+
+// connectedToServer is connected for a command that works across apps.
+func connectedToServer(cmd *cobra.Command, run func(*cobra.Command, *session, []string) error) *cobra.Command {
 	var server, key string
 	s := &session{}
 	// The environment is not the flags' default, or --help would print the key.
 	cmd.Flags().StringVar(&server, "url", "", "the server (default $DOORSTEP_URL, else "+defaultURL+")")
 	cmd.Flags().StringVar(&key, "key", "", "an API key (default $DOORSTEP_KEY, else $DOORSTEP_ADMIN_KEY)")
-	cmd.Flags().StringVar(&s.app, "app", "", "the app's id (default $DOORSTEP_APP)")
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON, one value a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		server = strings.TrimSpace(cmp.Or(server, os.Getenv("DOORSTEP_URL"), defaultURL))
 		key = strings.TrimSpace(cmp.Or(key, os.Getenv("DOORSTEP_KEY"), os.Getenv("DOORSTEP_ADMIN_KEY")))
-		s.app = strings.TrimSpace(cmp.Or(s.app, os.Getenv("DOORSTEP_APP")))
 		switch {
 		case !isHTTP(server):
 			return Usagef("--url or DOORSTEP_URL must be a URL such as %s, not %q", defaultURL, server)
@@ -51,8 +61,6 @@ func connected(cmd *cobra.Command, run func(*cobra.Command, *session, []string) 
 			return Usagef("give an API key with --key or DOORSTEP_KEY")
 		case plain(key) != key:
 			return Usagef("the API key holds a line break or another control character")
-		case s.app == "":
-			return Usagef("name an app with --app or DOORSTEP_APP")
 		}
 		s.out, s.notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
 		s.Client = doorstep.NewClient(server, key)

@@ -33,8 +33,8 @@ func endpointsListCommand() *cobra.Command {
 }
 
 func endpointsAddCommand() *cobra.Command {
-	endpoint := doorstep.NewEndpoint{Headers: map[string]string{}}
-	var headers []string
+	endpoint := doorstep.NewEndpoint{Headers: map[string]string{}, Metadata: map[string]string{}}
+	var headers, metadata []string
 	cmd := connected(&cobra.Command{
 		Use:   "add URL",
 		Short: "Add an endpoint and print its secret",
@@ -53,6 +53,16 @@ func endpointsAddCommand() *cobra.Command {
 			}
 			endpoint.Headers[name] = value
 		}
+		for _, entry := range metadata {
+			name, value, ok := strings.Cut(entry, "=")
+			if !ok {
+				return Usagef("--metadata must be written name=value")
+			}
+			if _, repeated := endpoint.Metadata[name]; repeated {
+				return Usagef("--metadata gives %q twice", name)
+			}
+			endpoint.Metadata[name] = value
+		}
 		created, err := s.CreateEndpoint(cmd.Context(), s.app, endpoint)
 		if err != nil {
 			return err
@@ -70,6 +80,8 @@ func endpointsAddCommand() *cobra.Command {
 	environmentFlag(cmd, &endpoint.Environment, "its environment (default live)")
 	cmd.Flags().StringSliceVar(&endpoint.EventTypes, "type", nil, "a type or a prefix such as 'invoice.*' that it takes; repeatable (default all)")
 	cmd.Flags().StringArrayVar(&headers, "header", nil, "a header to send, as 'Name: value'; repeatable")
+	cmd.Flags().StringVar(&endpoint.ID, "id", "", "its id, unique within the app (default a generated one)")
+	cmd.Flags().StringArrayVar(&metadata, "metadata", nil, "a string of your own to keep with it, as name=value; repeatable")
 	cmd.Flags().StringVar(&endpoint.Description, "description", "", "what it is for")
 	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
 	return cmd

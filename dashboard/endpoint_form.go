@@ -23,13 +23,7 @@ type endpointForm struct {
 
 func (v *visit) newEndpoint() error { return v.showEndpointForm(&models.Endpoint{}) }
 
-func (v *visit) editEndpoint() error {
-	endpoint, err := v.Service.Endpoint(v, v.caller, v.app.ID, v.endpointID())
-	if err != nil {
-		return err
-	}
-	return v.showEndpointForm(endpoint)
-}
+func (v *visit) editEndpoint() error { return v.showEndpointForm(v.subjectEndpoint) }
 
 func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
 	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
@@ -76,8 +70,11 @@ func (f endpointForm) headerLines() string {
 	return lines.String()
 }
 
-func (v *visit) endpointChange() (models.EndpointChange, error) {
-	change := models.EndpointChange{URL: v.form.Edit("url"), Description: v.form.Edit("description")}
+func (v *visit) endpointChange() (change models.EndpointChange, err error) {
+	change = models.EndpointChange{URL: v.form.Edit("url"), Description: v.form.Edit("description")}
+	if change.Metadata, err = v.metadataChange(); err != nil {
+		return change, err
+	}
 	if v.form.Edited("catalogue", "event_types") {
 		change.EventTypes = new(slices.Concat(v.form.Values["catalogue"], v.form.List("event_types")))
 	}
@@ -122,10 +119,11 @@ func (v *visit) createEndpoint() error {
 		return err
 	}
 	change.Environment, change.Secret = models.Environment(v.form.Get("environment")), v.importedSecret()
-	endpoint, err := v.Service.CreateEndpoint(v, v.caller, v.app.ID, change)
+	endpoint, err := v.Service.CreateEndpoint(v, v.caller, v.app.ID, models.NewEndpoint{ID: v.form.Get("id"), EndpointChange: change}, "")
 	if err != nil {
-		return err
+		return besideID(err)
 	}
+	v.subjectEndpoint = endpoint
 	v.reveal(endpoint.Secret)
 	return v.showEndpoint(endpoint.ID)
 }

@@ -39,7 +39,15 @@ type testView struct {
 	attempt models.LogEntry
 }
 
-func (v *visit) endpointID() string { return v.http.Params("endpoint") }
+// endpointNamedNew stands in paths for the id "new", which is the path of the form that adds an endpoint.
+const endpointNamedNew = "new~"
+
+func (v *visit) endpointID() string {
+	if id := v.http.Params("endpoint"); id != endpointNamedNew {
+		return id
+	}
+	return "new"
+}
 
 func (v *visit) endpointPath() string { return v.appPath("endpoints", v.endpointID()) }
 

@@ -53,8 +53,13 @@ func (v *visit) createKey() error {
 	if err := v.checkOwnApp(v.form.Get("app_id")); err != nil {
 		return err
 	}
+	expiresAt, err := v.form.Moment("expires_at")
+	if err != nil {
+		return err
+	}
 	key, err := v.Service.CreateKey(v, v.caller, models.NewKey{
 		Name: v.form.Get("name"), Role: models.Role(v.form.Get("role")), AppID: v.form.Get("app_id"), Environment: models.Environment(v.form.Get("environment")),
+		ExpiresAt: expiresAt,
 	})
 	if err != nil {
 		return err

@@ -80,9 +80,11 @@ func (v *visit) orgChange() (models.OrgChange, error) {
 	endpoints, endpointsErr := v.limit("limits.max_endpoints")
 	perMinute, perMinuteErr := v.limit("limits.per_minute")
 	inFlight, inFlightErr := v.limit("limits.max_in_flight")
+	metadata, metadataErr := v.metadataChange()
 	change := models.OrgChange{
-		Name:   v.form.Edit("name"),
-		Limits: &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
+		Name:     v.form.Edit("name"),
+		Metadata: metadata,
+		Limits:   &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
 	}
 	if v.form.Edited("admin_emails") {
 		change.AdminEmails = new(v.form.List("admin_emails"))
@@ -90,7 +92,7 @@ func (v *visit) orgChange() (models.OrgChange, error) {
 	if v.form.Edited("retry.preset", "retry.delays_seconds", "retry.timeout_seconds") {
 		change.Retry = &retry
 	}
-	return change, cmp.Or(retryErr, endpointsErr, perMinuteErr, inFlightErr)
+	return change, cmp.Or(metadataErr, retryErr, endpointsErr, perMinuteErr, inFlightErr)
 }
 
 // limit reads a ceiling, if it was edited. An empty one follows the operator's default.

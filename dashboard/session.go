@@ -36,7 +36,7 @@ func (v *visit) signIn() error {
 	if refusal, ok := errors.AsType[*models.Error](err); ok {
 		beside := *refusal
 		if beside.Field = "key"; errors.Is(err, ops.ErrUnauthenticated) {
-			beside.Detail = "that key is not valid, or has been revoked"
+			beside.Detail = "that key is not valid, or has been revoked or has expired"
 		}
 		return &beside
 	} else if err != nil {

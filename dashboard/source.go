@@ -3,12 +3,14 @@ package dashboard
 import (
 	"cmp"
 	"strconv"
+	"strings"
+	"time"
 
 	"doorstep/dashboard/ui"
 	"doorstep/models"
 )
 
-// readSubject reads the organisation or the app that the page is about, if any.
+// readSubject reads the organisation, or the app and any endpoint, that the page is about, if any.
 func (v *visit) readSubject(appID string) error {
 	if v.orgID() != "" {
 		org, err := v.Service.OrgWithoutUsage(v, v.caller, v.orgID())
@@ -24,32 +26,57 @@ func (v *visit) readSubject(appID string) error {
 		}
 		v.app = app
 	}
+	if v.endpointID() != "" {
+		endpoint, err := v.Service.Endpoint(v, v.caller, appID, v.endpointID())
+		if err != nil {
+			return err
+		}
+		v.subjectEndpoint = endpoint
+	}
 	return nil
 }
 
-// subject returns the kind of thing that the page is about, and a stamp that a later one with its id will not have.
-func (v *visit) subject() (kind, stamp string) {
+// A subject is something that a page is about.
+type subject struct {
+	kind      string
+	createdAt time.Time
+}
+
+// stamp tells it from a later one with its id.
+func (s subject) stamp() string { return strconv.FormatInt(s.createdAt.UnixMicro(), 10) }
+
+// subjects returns what the page is about, the owner first.
+func (v *visit) subjects() []subject {
 	switch {
+	case v.subjectEndpoint != nil:
+		return []subject{{"app", v.app.CreatedAt}, {"endpoint", v.subjectEndpoint.CreatedAt}}
 	case v.app != nil:
-		return "app", strconv.FormatInt(v.app.CreatedAt.UnixMicro(), 10)
+		return []subject{{"app", v.app.CreatedAt}}
 	case v.organisation != nil:
-		return "organisation", strconv.FormatInt(v.organisation.CreatedAt.UnixMicro(), 10)
+		return []subject{{"organisation", v.organisation.CreatedAt}}
 	}
-	return "", ""
+	return nil
 }
 
 // checkSubject refuses a form from the page of something whose id has since gone to another.
 func (v *visit) checkSubject() error {
-	kind, stamp := v.subject()
-	if sent := v.form.Get(ui.SubjectField); stamp == "" || sent == "" || sent == stamp {
-		return nil
+	sent := strings.Fields(v.form.Get(ui.SubjectField))
+	for i, subject := range v.subjects() {
+		if i < len(sent) && sent[i] != subject.stamp() {
+			return models.Conflict("replaced",
+				"nothing was changed: the %s on that page has been deleted, and another now has its id", subject.kind)
+		}
 	}
-	return models.Conflict("replaced", "nothing was changed: the %s on that page has been deleted, and another now has its id", kind)
+	return nil
 }
 
 // source describes this page to its forms.
 func (v *visit) source(f frame) ui.Source {
-	_, stamp := v.subject()
+	var stamps []string
+	for _, subject := range v.subjects() {
+		stamps = append(stamps, subject.stamp())
+	}
+	stamp := strings.Join(stamps, " ")
 	if v.posted() {
 		return ui.Source{Page: cmp.Or(f.self, v.http.Path()), Subject: stamp}
 	}

@@ -32,6 +32,8 @@ type visit struct {
 	organisation *models.Org
 	// app is the one in the path or, in the portal, the customer's.
 	app *models.App
+	// subjectEndpoint is the one in the path, or the one that has just been created.
+	subjectEndpoint *models.Endpoint
 	// form holds the body of a POST, or else the query.
 	form ui.Form
 	// secret is a credential that this response shows for the only time.
@@ -119,9 +121,13 @@ func (v *visit) fail(err error) error {
 
 func (v *visit) notFound() error { return models.NotFound("page", v.http.Path()) }
 
-// path returns the address of a page of this site. Ids need no escaping.
+// path returns the address of a page of this site. Ids need no escaping, but for one.
 func (v *visit) path(parts ...string) string {
-	return strings.Join(append([]string{v.root}, parts...), "/")
+	all := append([]string{v.root}, parts...)
+	if len(parts) > 3 && parts[2] == "endpoints" && parts[3] == "new" {
+		all[4] = endpointNamedNew
+	}
+	return strings.Join(all, "/")
 }
 
 func (v *visit) appPath(parts ...string) string {

@@ -58,6 +58,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	a.eventRoutes()
 	a.deliveryRoutes()
 	a.endpointRoutes()
+	a.importRoutes()
 	a.orgRoutes()
 	a.keyRoutes()
 	a.catalogueRoutes()
@@ -106,6 +107,25 @@ func add[Params, Body, Result any](a *api, r route, handle func(call, *Params, B
 		result, err := handle(c, params, body)
 		return &reply[Result]{result}, err
 	})
+}
+
+type putReply[Result any] struct {
+	Status int
+	Body   Result
+}
+
+// addPut registers a route that answers 201 if it created its subject, and else 200.
+func addPut[Params, Body, Result any](a *api, r route, handle func(call, *Params, Body) (result Result, created bool, err error)) {
+	register(a, r, func(c call, params *Params, body Body) (*putReply[Result], error) {
+		result, created, err := handle(c, params, body)
+		if created {
+			return &putReply[Result]{http.StatusCreated, result}, err
+		}
+		return &putReply[Result]{http.StatusOK, result}, err
+	})
+	_, path, _ := strings.Cut(r.at, " ")
+	responses := a.huma.OpenAPI().Paths[path].Put.Responses
+	responses["201"] = &huma.Response{Description: http.StatusText(http.StatusCreated), Content: responses["200"].Content}
 }
 
 // addDelete registers a route that answers 204.

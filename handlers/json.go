@@ -25,7 +25,8 @@ var (
 	anyJSON       = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	encodeOptions = json.JoinOptions(anyJSON, jsontext.PreserveRawStrings(true), json.Deterministic(true))
 	decodeOptions = json.JoinOptions(anyJSON, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-		json.UnmarshalFromFunc(decodeList[models.NewEvent]), json.UnmarshalFromFunc(decodeList[string]), json.UnmarshalFromFunc(decodeList[int]))))
+		json.UnmarshalFromFunc(decodeList[models.NewEvent]), json.UnmarshalFromFunc(decodeList[string]), json.UnmarshalFromFunc(decodeList[int]),
+		json.UnmarshalFromFunc(decodeList[ImportLine]))))
 )
 
 var errListTooLong = errors.New("list too long")

@@ -50,9 +50,13 @@ func completeOperation(operation *huma.Operation, components *huma.Components) {
 	}
 	if operation.RequestBody != nil {
 		body := operation.RequestBody.Content[fiber.MIMEApplicationJSON]
-		if operation.OperationID == "createEndpoint" {
-			body.Schema = refTo("NewEndpoint")
+		switch operation.OperationID {
+		case "createEndpoint":
 			operation.RequestBody.Required = true
+		case "putEndpoint": // the id is in the path, and only a new one needs its URL
+			body.Schema = refTo("EndpointChange")
+		case "putOrg":
+			body.Schema = refTo("OrgChange")
 		}
 		body.Schema = renamed(body.Schema)
 		if example, ok := requestExamples[operation.OperationID]; ok {

@@ -19,7 +19,7 @@ var enums = map[string][]any{
 	"Environment":    {"live", "test"},
 	"DeliveryStatus": {"pending", "delivered", "failed", "skipped"},
 	"EndpointStatus": {"active", "disabled", "auto_disabled"},
-	"Role":           {"admin", "publisher", "support", "customer", "feed", "metrics"},
+	"Role":           {"admin", "provisioner", "publisher", "support", "customer", "feed", "metrics"},
 }
 
 func refTo(name string) *huma.Schema { return &huma.Schema{Ref: schemaPrefix + name} }
@@ -49,7 +49,8 @@ func completeSchemas(schemas map[string]*huma.Schema) {
 	}
 	schemas["Event"] = eventSchema()
 	schemas["EventPage"].Properties["data"].Items = refTo("Event")
-	schemas["NewEndpoint"] = newEndpointSchema(*schemas["EndpointChange"])
+	requireURL(schemas["NewEndpoint"])
+	requireURL(schemas["ImportLine"])
 
 	for name, schema := range schemas {
 		// The server refuses a field that it does not know, but its answers may gain fields.
@@ -95,13 +96,12 @@ func completeField(name string, schema *huma.Schema) *huma.Schema {
 	return schema
 }
 
-// newEndpointSchema is a change in which the URL is required.
-func newEndpointSchema(change huma.Schema) *huma.Schema {
-	change.Properties, change.Required = maps.Clone(change.Properties), []string{"url"}
-	url := *change.Properties["url"]
-	url.Nullable, url.Description = false, "HTTPS, at a public address. A user and password in it are sent as Basic authentication."
-	change.Properties["url"] = &url
-	return &change
+// requireURL completes a schema that has the fields of a change to an endpoint, but cannot do without its URL.
+func requireURL(schema *huma.Schema) {
+	schema.Required = append(schema.Required, "url")
+	url := schema.Properties["url"]
+	url.Nullable = false
+	url.Description = "HTTPS, at a public address. A user and password in it are sent as Basic authentication."
 }
 
 func eventSchema() *huma.Schema {

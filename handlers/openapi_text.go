@@ -43,6 +43,12 @@ var operationNotes = map[string]string{
 	"testEndpoint": "Sends a signed `webhook.test` event now, whatever the endpoint's filter or status. A receiver's failure is a 200 whose `ok` is false, and is retried. An app gets 20 tests a minute.",
 	"recover": "Queues an active endpoint's failed and skipped deliveries, and the events that its filter takes that came while it was off. " +
 		"Its pending deliveries become due now, with their schedule started afresh and any `Retry-After` kept. It repeats nothing that is delivered.",
+	"createEndpoint": "A repeat with the same `Idempotency-Key` has the secret too, unless that has been rotated.",
+	"putEndpoint": "201 if it was created, which takes `url`; only that answer has the secret. Otherwise the fields given change, " +
+		"but the secret stays, and an `auto_disabled` endpoint is not turned on.",
+	"putOrg": "201 if it was created, with an app of the same id. Otherwise the fields given change.",
+	"importEndpoints": "Each line does what the `PUT`s of its organisation and its endpoint do. The body can be up to 8 MiB. " +
+		"Every line gets a result; if any is refused, the answer is still 200, with `stored: false`. No secret is shown.",
 	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
 	"rotateSecret": "Each request is signed with the new secret, and with each earlier one until the time promised for it. " +
 		"Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.",
@@ -79,6 +85,10 @@ var schemaNotes = map[string]string{
 	"EventRow":       "An event with its deliveries.",
 	"EventType":      "An entry of the catalogue.",
 	"EventTypeInfo":  "What the catalogue says of a type.",
+	"Import":         "Endpoints to create or change, all or none.",
+	"ImportLine":     "An endpoint, with the organisation and the app that it belongs to.",
+	"ImportReport":   "A result for each line of an import, in order.",
+	"ImportResult":   "What a line of an import did, or would do.",
 	"Key":            "A credential for the API.",
 	"Limits":         "An organisation's ceilings, across all processes.",
 	"LimitsChange":   "Some of an organisation's ceilings.",
@@ -111,6 +121,9 @@ var requestExamples = map[string]string{
 	"publishBatch":     `{"events":[{"type":"invoice.created","data":{"id":1}},{"type":"invoice.created","data":{"id":2}}]}`,
 	"createEndpoint":   `{"url":"https://example.com/webhooks","event_types":["invoice.*"]}`,
 	"updateEndpoint":   `{"status":"active"}`,
+	"putEndpoint":      `{"url":"https://example.com/webhooks","metadata":{"plan":"pro"}}`,
+	"putOrg":           `{"name":"Acme Ltd"}`,
+	"importEndpoints":  `{"dry_run":true,"lines":[{"org":"acme","id":"billing","url":"https://example.com/webhooks"}]}`,
 	"rotateSecret":     `{"overlap_seconds":3600}`,
 	"recover":          `{"since":"2026-01-02T10:00:00Z"}`,
 	"createOrg":        `{"id":"acme","name":"Acme Ltd","admin_emails":["ops@example.com"]}`,
@@ -132,6 +145,7 @@ var fieldExamples = map[string]any{ //nolint:gosec // None is a real credential.
 	"Endpoint.headers": map[string]string{"Authorization": "********"}, "headers": map[string]string{"Authorization": "Bearer …"},
 	"app_id": "acme", "type": "invoice.paid", "tags": []string{"invoice:4711"}, "admin_emails": []string{"ops@example.com"},
 	"url": "https://example.com/webhooks", "secret": "whsec_…", "description": "Billing",
+	"metadata":      map[string]string{"plan": "pro"},
 	"max_endpoints": 100, "per_minute": 240, "max_in_flight": 3, "timeout_seconds": 10,
 	"attempts": 1, "attempt": 1, "status_code": 200, "last_status_code": 200, "duration_ms": 84,
 }
@@ -146,10 +160,11 @@ var refusals = []struct {
 	{http.StatusUnauthorized, "unauthorized", "send a valid key in the header Authorization: Bearer <key>", ""},
 	{http.StatusForbidden, "forbidden", "a key of the role feed may not publish", ""},
 	{http.StatusNotFound, "not_found", `there is no app "acme"`, ""},
-	{http.StatusConflict, "already_exists", "that id is taken", "createOrg createApp"},
-	{http.StatusConflict, "endpoint_limit", "the organisation has reached its limit of 100 endpoints", "createEndpoint"},
+	{http.StatusConflict, "already_exists", "that id is taken", "createOrg putOrg createApp createEndpoint putEndpoint"},
+	{http.StatusConflict, "endpoint_limit", "the organisation has reached its limit of 100 endpoints", "createEndpoint putEndpoint"},
 	{http.StatusConflict, "secret_limit", "5 earlier secrets still sign, which is the limit", "rotateSecret"},
 	{http.StatusConflict, "idempotency_conflict", "this idempotency_key was used for an event with another type or data", "publish publishBatch"},
+	{http.StatusConflict, "idempotency_conflict", "this Idempotency-Key was used to create an endpoint with other fields", "createEndpoint"},
 	{http.StatusConflict, "environment_mismatch", "the endpoint is not in the event's environment", "sendAgain"},
 	{http.StatusConflict, "no_webhook", "there is no endpoint to send it to", "sendAgain testApp"},
 	{http.StatusConflict, "endpoint_disabled", "the endpoint is off; set its status to active first", "recover sendAgain"},
@@ -162,6 +177,7 @@ var refusals = []struct {
 	{http.StatusTooManyRequests, "rate_limited", "an app may have 4 requests running and 200 waiting; send fewer at once", ""},
 	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
 	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},
+	{http.StatusServiceUnavailable, "busy", "other requests are creating the same organisations or apps; try again", "importEndpoints"},
 	{http.StatusServiceUnavailable, "overloaded", "too many large requests are in progress; try again shortly", "publish publishBatch"},
 	{http.StatusServiceUnavailable, "busy", "an open transaction holds this idempotency_key; nothing was stored, so try again", "publish publishBatch"},
 }

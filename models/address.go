@@ -90,6 +90,12 @@ var browsersKeep = strings.NewReplacer("|", "%7C", "^", "%5E")
 
 // Target tidies a URL as a browser would, and refuses one that could never be delivered to.
 func (g Guard) Target(ctx context.Context, pasted string) (Target, error) {
+	return g.target(ctx, pasted, g.Lookup)
+}
+
+type lookupFunc func(ctx context.Context, host string) ([]netip.Addr, error)
+
+func (g Guard) target(ctx context.Context, pasted string, lookUp lookupFunc) (Target, error) {
 	pasted = strings.TrimSpace(pasted)
 	if pasted == "" {
 		return Target{}, Invalid("url", "is required")
@@ -110,7 +116,7 @@ func (g Guard) Target(ctx context.Context, pasted string) (Target, error) {
 	if parsed.Port() == "0" {
 		return Target{}, Invalid("url", "has the port 0")
 	}
-	if err := g.checkHost(ctx, parsed.Hostname(), parsed.Scheme == "http"); err != nil {
+	if err := g.checkHost(ctx, parsed.Hostname(), parsed.Scheme == "http", lookUp); err != nil {
 		return Target{}, err
 	}
 	return maskPassword(parsed)
@@ -135,7 +141,7 @@ func maskPassword(parsed *url.URL) (Target, error) {
 }
 
 // checkHost refuses early what the check on the connection is sure to refuse.
-func (g Guard) checkHost(ctx context.Context, host string, plainHTTP bool) error {
+func (g Guard) checkHost(ctx context.Context, host string, plainHTTP bool, lookUp lookupFunc) error {
 	const useHTTPS = "must be HTTPS: plain HTTP is only for the networks in DOORSTEP_ALLOW_NETWORKS"
 	if address, err := netip.ParseAddr(host); err == nil {
 		switch err := g.Check(address, plainHTTP); {
@@ -155,7 +161,7 @@ func (g Guard) checkHost(ctx context.Context, host string, plainHTTP bool) error
 	if len(g.Allowed) == 0 {
 		return Invalid("url", useHTTPS)
 	}
-	addresses, err := g.Lookup(ctx, host)
+	addresses, err := lookUp(ctx, host)
 	if err != nil {
 		return Invalid("url", "%s, and its host name could not be looked up", useHTTPS)
 	}

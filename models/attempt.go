@@ -34,15 +34,15 @@ type Credentials struct {
 
 // Open decrypts what an attempt on the route needs.
 func (r EndpointRules) Open(route *Route) (Credentials, error) {
-	secret, secretErr := r.Keyring.Open(route.EndpointID, route.SealedSecret)
-	password, passwordErr := r.Keyring.Open(route.EndpointID, route.SealedPassword)
-	headers, headersErr := r.openHeaders(route.EndpointID, route.SealedHeaders)
+	secret, secretErr := r.Keyring.Open(route.SealedFor, route.SealedSecret)
+	password, passwordErr := r.Keyring.Open(route.SealedFor, route.SealedPassword)
+	headers, headersErr := r.openHeaders(route.SealedFor, route.SealedHeaders)
 	if err := cmp.Or(secretErr, passwordErr, headersErr); err != nil || secret == "" {
 		return Credentials{}, cmp.Or(err, ErrUndecryptable)
 	}
 	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers}
 	for _, sealed := range slices.Backward(route.SealedEarlierSecrets) {
-		earlier, err := r.Keyring.Open(route.EndpointID, sealed)
+		earlier, err := r.Keyring.Open(route.SealedFor, sealed)
 		if err != nil {
 			return Credentials{}, err
 		}

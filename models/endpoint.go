@@ -28,8 +28,10 @@ const (
 	maxHeaderValueLength = 8192
 )
 
-// Sealed are the parts of an endpoint that are stored encrypted, each for the endpoint's id.
+// Sealed are the parts of an endpoint that are stored encrypted, and what they are sealed for.
 type Sealed struct {
+	// SealedFor is generated, and no other endpoint ever has it. An id can be the caller's, and used again.
+	SealedFor      string
 	SealedPassword []byte
 	SealedHeaders  []byte
 	SealedSecret   []byte
@@ -52,6 +54,7 @@ type Endpoint struct {
 	EventTypes     []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
 	Headers        map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
 	Description    string            `json:"description"`
+	Metadata       map[string]string `bun:"type:jsonb,nullzero" json:"metadata" doc:"Your own strings, by name."`
 	Secret         string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
 	OverlapsUntil  []time.Time       `bun:",array" json:"overlaps_until" nullable:"false" doc:"When each earlier secret that still signs will stop, the oldest secret first."`
 	Status         EndpointStatus    `json:"status" enum:"active,disabled,auto_disabled"`
@@ -79,8 +82,15 @@ type EndpointChange struct {
 	EventTypes  *[]string          `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
 	Headers     *map[string]string `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
 	Description *string            `json:"description,omitempty" maxLength:"2000"`
-	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap."`
+	Metadata    *map[string]string `json:"metadata,omitempty" doc:"Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones."`
+	Secret      *string            `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap."`
 	Status      EndpointStatus     `json:"status,omitempty" enum:"active,disabled"`
+}
+
+// NewEndpoint describes an endpoint to create.
+type NewEndpoint struct {
+	ID string `json:"id,omitempty" pattern:"^[A-Za-z0-9_-]{1,64}$" doc:"Unique within its app; generated if left out." example:"billing"`
+	EndpointChange
 }
 
 // EndpointRules are what it takes to check and store an endpoint.
@@ -88,26 +98,31 @@ type EndpointRules struct {
 	Keyring      *Keyring
 	Guard        Guard
 	HeaderPrefix string
+	// ForOperator allows what an admin or a provisioner may set, and a customer may not.
+	ForOperator bool
 }
 
-// New checks the description of an endpoint and returns it, with its secret.
-func (r EndpointRules) New(ctx context.Context, change EndpointChange) (*Endpoint, error) {
-	e := &Endpoint{
-		ID: NewID("ep_"), Environment: cmp.Or(change.Environment, Live), Status: Active,
-		EventTypes: []string{"*"}, HeaderNames: []string{},
-	}
-	target, err := r.Guard.Target(ctx, valueOr(change.URL, ""))
+// New checks the description of an endpoint and returns it, with its secret. target is as for Apply.
+func (r EndpointRules) New(n NewEndpoint, target *Target) (*Endpoint, error) {
+	id, err := chosenID(n.ID, "ep_")
 	if err != nil {
 		return nil, err
 	}
-	if e.Secret, err = secretOrNew(change.Secret); err != nil {
+	if target == nil {
+		return nil, Invalid("url", "is required")
+	}
+	e := &Endpoint{
+		ID: id, Sealed: Sealed{SealedFor: NewID("seal_")}, Environment: cmp.Or(n.Environment, Live), Status: Active,
+		EventTypes: []string{"*"}, HeaderNames: []string{},
+	}
+	if e.Secret, err = r.secretOrNew(n.Secret); err != nil {
 		return nil, err
 	}
-	change.Secret = &e.Secret
-	return e, r.Apply(e, change, &target)
+	n.Secret = &e.Secret
+	return e, r.Apply(e, n.EndpointChange, target)
 }
 
-// Apply checks a change and makes it. target is the change's URL as Guard.Target gave it, which can
+// Apply checks a change and makes it. target is the change's URL as Guard.TargetOf gave it, which can
 // involve DNS and so is done before the endpoint is locked.
 func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target) (err error) {
 	if err := cmp.Or(change.Environment.Check(), setText(&e.Description, "description", change.Description, maxDescriptionLength)); err != nil {
@@ -138,6 +153,9 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 			return err
 		}
 	}
+	if err := setMetadata(&e.Metadata, change.Metadata); err != nil {
+		return err
+	}
 	if change.Secret != nil {
 		if _, err := r.Rotate(e, Rotation{OverlapSeconds: new(0), Secret: change.Secret}, time.Time{}); err != nil {
 			return err
@@ -151,22 +169,24 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 
 // setTarget seals the password only if it is new, so that the stored bytes show whether it changed.
 func (r EndpointRules) setTarget(e *Endpoint, target Target) error {
-	stored, err := r.Keyring.Open(e.ID, e.SealedPassword)
+	stored, err := r.Keyring.Open(e.SealedFor, e.SealedPassword)
 	switch {
 	case target.Password == Mask && e.SealedPassword == nil:
 		return Invalid("url", "holds the mask in place of its password; give the password itself")
 	case target.Password != Mask && (err != nil || target.Password != stored):
-		e.SealedPassword = r.Keyring.Seal(e.ID, target.Password)
+		e.SealedPassword = r.Keyring.Seal(e.SealedFor, target.Password)
 	}
 	e.URL = target.URL
 	return nil
 }
 
+// setHeaders, like setTarget, seals only what is new.
 func (r EndpointRules) setHeaders(e *Endpoint, headers map[string]string) error {
 	if len(headers) > maxHeaders {
 		return Invalid("headers", "lists more than the limit of %d custom headers", maxHeaders)
 	}
-	values := map[string]string{} // by lower-case name
+	stored, _ := r.openHeaders(e.SealedFor, e.SealedHeaders) // what does not open cannot be kept
+	values := map[string]string{}                            // by lower-case name
 	e.HeaderNames = []string{}
 	for _, given := range slices.Sorted(maps.Keys(headers)) {
 		name, value := strings.TrimSpace(given), strings.TrimSpace(headers[given])
@@ -181,27 +201,27 @@ func (r EndpointRules) setHeaders(e *Endpoint, headers map[string]string) error 
 		case !httpguts.ValidHeaderFieldValue(value) || len(value) > maxHeaderValueLength:
 			return Invalid("headers", "has a value for %s with a control character or more than %d bytes", name, maxHeaderValueLength)
 		case value == Mask:
-			stored, err := r.openHeaders(e.ID, e.SealedHeaders)
 			var found bool
-			if value, found = stored[lower]; err != nil || !found {
+			if value, found = stored[lower]; !found {
 				return Invalid("headers", "holds the mask for %s, but there is no stored value to keep; give the value itself", name)
 			}
 		}
 		values[lower], e.HeaderNames = value, append(e.HeaderNames, name)
 	}
-	e.SealedHeaders = nil
-	if len(values) > 0 {
+	if len(values) == 0 {
+		e.SealedHeaders = nil
+	} else if !maps.Equal(values, stored) {
 		encoded, err := json.Marshal(values)
 		if err != nil {
 			return err
 		}
-		e.SealedHeaders = r.Keyring.Seal(e.ID, string(encoded))
+		e.SealedHeaders = r.Keyring.Seal(e.SealedFor, string(encoded))
 	}
 	return nil
 }
 
-func (r EndpointRules) openHeaders(endpointID string, sealed []byte) (headers map[string]string, err error) {
-	text, err := r.Keyring.Open(endpointID, sealed)
+func (r EndpointRules) openHeaders(sealedFor string, sealed []byte) (headers map[string]string, err error) {
+	text, err := r.Keyring.Open(sealedFor, sealed)
 	if err != nil || text == "" {
 		return nil, err
 	}

@@ -21,13 +21,14 @@ type Org struct {
 	Overrides     `json:"-"`
 	Policy        `bun:"-"`
 
-	PK          int64     `bun:",pk,autoincrement" json:"-"`
-	ID          string    `json:"id" example:"acme"`
-	Name        string    `json:"name" example:"Acme Ltd"`
-	AdminEmails []string  `bun:",array" json:"admin_emails" nullable:"false"`
-	Paused      bool      `json:"paused" doc:"While true, no attempt is made; deliveries wait."`
-	Usage       *Usage    `bun:"-" json:"usage,omitempty" doc:"Given when one organisation is read."`
-	CreatedAt   time.Time `bun:",nullzero,default:now()" json:"created_at"`
+	PK          int64             `bun:",pk,autoincrement" json:"-"`
+	ID          string            `json:"id" example:"acme"`
+	Name        string            `json:"name" example:"Acme Ltd"`
+	AdminEmails []string          `bun:",array" json:"admin_emails" nullable:"false"`
+	Paused      bool              `json:"paused" doc:"While true, no attempt is made; deliveries wait."`
+	Metadata    map[string]string `bun:"type:jsonb,nullzero" json:"metadata" doc:"Your own strings, by name."`
+	Usage       *Usage            `bun:"-" json:"usage,omitempty" doc:"Given when one organisation is read."`
+	CreatedAt   time.Time         `bun:",nullzero,default:now()" json:"created_at"`
 }
 
 // Usage is how much of its ceilings an organisation is using.
@@ -41,11 +42,12 @@ type Usage struct {
 
 // An OrgChange sets some fields of an organisation.
 type OrgChange struct {
-	Name        *string       `json:"name,omitempty" maxLength:"255" example:"Acme Ltd"`
-	AdminEmails *[]string     `json:"admin_emails,omitempty" maxItems:"20" doc:"Who is mailed when an endpoint is failing."`
-	Retry       *Retry        `json:"retry,omitempty" doc:"Replaces the schedule; {} follows the operator's default."`
-	Limits      *LimitsChange `json:"limits,omitempty"`
-	Paused      *bool         `json:"paused,omitempty" doc:"Stops all attempts until it is false again."`
+	Name        *string            `json:"name,omitempty" maxLength:"255" example:"Acme Ltd"`
+	AdminEmails *[]string          `json:"admin_emails,omitempty" maxItems:"20" doc:"Who is mailed when an endpoint is failing."`
+	Metadata    *map[string]string `json:"metadata,omitempty" doc:"Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones."`
+	Retry       *Retry             `json:"retry,omitempty" doc:"Replaces the schedule; {} follows the operator's default."`
+	Limits      *LimitsChange      `json:"limits,omitempty"`
+	Paused      *bool              `json:"paused,omitempty" doc:"Stops all attempts until it is false again."`
 }
 
 // NewOrg describes an organisation to create.
@@ -75,6 +77,9 @@ func (o *Org) Apply(change OrgChange) error {
 			return err
 		}
 	}
+	if err := setMetadata(&o.Metadata, change.Metadata); err != nil {
+		return err
+	}
 	if change.Retry != nil {
 		if err := o.setRetry(*change.Retry); err != nil {
 			return err
@@ -102,6 +107,17 @@ func (o *Org) setAdminEmails(emails []string) error {
 	}
 	return nil
 }
+
+// CheckRoom refuses one more endpoint to an organisation that has as many as it may.
+func (o *Org) CheckRoom(endpoints int) error {
+	if endpoints >= o.Limits.MaxEndpoints {
+		return Conflict("endpoint_limit", "the organisation has reached its limit of %d endpoints (max_endpoints)", o.Limits.MaxEndpoints)
+	}
+	return nil
+}
+
+// FirstApp returns the app that comes with an organisation.
+func (o *Org) FirstApp() *App { return &App{ID: o.ID, Name: o.Name, OrgPK: o.PK, OrgID: o.ID} }
 
 // An App is a set of endpoints and events within an organisation.
 type App struct {

@@ -31,6 +31,9 @@ type FailingEndpoint struct {
 	Held                    bool
 }
 
+// A FoundEndpoint is one of those, across apps, that have an id.
+type FoundEndpoint struct{ ID, URL, AppID, AppName string }
+
 // A ThrottledOrg is paused, or has deliveries that wait for a ceiling.
 type ThrottledOrg struct {
 	ID, Name string

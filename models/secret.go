@@ -17,6 +17,7 @@ const MaxEarlierSecrets = 5
 
 const (
 	defaultOverlap = 24 * 60 * 60
+	maxSecretInUse = 256
 	maxOverlap     = 365 * 24 * 60 * 60
 )
 
@@ -29,24 +30,24 @@ type Rotation struct {
 // Rotate gives the endpoint a new secret and returns it. Earlier secrets keep their times, unless the overlap is 0.
 func (r EndpointRules) Rotate(e *Endpoint, rotation Rotation, now time.Time) (string, error) {
 	overlap := valueOr(rotation.OverlapSeconds, defaultOverlap)
-	secret, err := secretOrNew(rotation.Secret)
+	secret, err := r.secretOrNew(rotation.Secret)
 	if err := cmp.Or(err, checkRange("overlap_seconds", overlap, 0, maxOverlap)); err != nil {
 		return "", err
 	}
 	// A secret that cannot be read could not sign, and would stop every attempt until its overlap ended.
 	e.keepEarlierSecrets(func(sealed []byte, until time.Time) bool {
-		_, err := r.Keyring.Open(e.ID, sealed)
+		_, err := r.Keyring.Open(e.SealedFor, sealed)
 		return overlap > 0 && until.After(now) && err == nil
 	})
 	// Importing the current secret again, as a repeated request does, replaces nothing.
-	if current, err := r.Keyring.Open(e.ID, e.SealedSecret); overlap > 0 && err == nil && current != secret {
+	if current, err := r.Keyring.Open(e.SealedFor, e.SealedSecret); overlap > 0 && err == nil && current != secret {
 		if len(e.OverlapsUntil) >= MaxEarlierSecrets {
 			return "", errSecretLimit(slices.MinFunc(e.OverlapsUntil, time.Time.Compare))
 		}
 		e.SealedEarlierSecrets = append(e.SealedEarlierSecrets, e.SealedSecret)
 		e.OverlapsUntil = append(e.OverlapsUntil, now.Add(time.Duration(overlap)*time.Second))
 	}
-	e.SealedSecret = r.Keyring.Seal(e.ID, secret)
+	e.SealedSecret = r.Keyring.Seal(e.SealedFor, secret)
 	return secret, nil
 }
 
@@ -81,20 +82,28 @@ func NewSecret() string {
 	return webhook.SecretPrefix + base64.StdEncoding.EncodeToString(key)
 }
 
-func secretOrNew(imported *string) (string, error) {
+func (r EndpointRules) secretOrNew(imported *string) (string, error) {
 	if imported == nil {
 		return NewSecret(), nil
 	}
 	// Space around the whsec_ form comes from pasting; in other text it is part of the key.
 	secret := strings.TrimSpace(*imported)
-	if key, encoded := webhook.Key(secret); encoded {
+	key, encoded := webhook.Key(secret)
+	if !encoded {
+		secret = *imported
+	}
+	switch {
+	case r.ForOperator && secret == "":
+		return "", Invalid("secret", "is empty; leave it out to have one made")
+	case r.ForOperator: // however weak it is, a receiver has it already
+		return secret, CheckText("secret", secret, maxSecretInUse)
+	case encoded:
 		if len(key) < 16 || len(key) > 128 {
 			return "", Invalid("secret", "of the whsec_ form must hold 16 to 128 bytes, not %d", len(key))
 		}
 		return secret, CheckLine("secret", secret, 255)
-	}
-	if utf8.RuneCountInString(*imported) < 16 {
+	case utf8.RuneCountInString(secret) < 16:
 		return "", Invalid("secret", "must be whsec_ and base64, or any text of 16 to 128 characters")
 	}
-	return *imported, CheckText("secret", *imported, 128)
+	return secret, CheckText("secret", secret, 128)
 }

@@ -42,7 +42,7 @@ func drawSecret(t *rapid.T) (secret string, key []byte) {
 
 func TestReceiversLibrariesAcceptOnlyWhatWasSigned(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		rules, endpoint := EndpointRules{Keyring: keyring(t, 1)}, &Endpoint{ID: "ep_1"}
+		rules, endpoint := EndpointRules{Keyring: keyring(t, 1)}, &Endpoint{Sealed: Sealed{SealedFor: "seal_1"}}
 		keys := map[string][]byte{}
 		for range 2 { // the second overlaps the first
 			secret, key := drawSecret(t)
@@ -50,7 +50,7 @@ func TestReceiversLibrariesAcceptOnlyWhatWasSigned(t *testing.T) {
 			require.NoError(t, err)
 			keys[secret] = key
 		}
-		credentials, err := rules.Open(&Route{Sealed: endpoint.Sealed, EndpointID: endpoint.ID})
+		credentials, err := rules.Open(&Route{Sealed: endpoint.Sealed})
 		require.NoError(t, err)
 		body, header := rapid.SliceOfN(rapid.Byte(), 1, 200).Draw(t, "body"), http.Header{}
 		webhook.Sign(header, "x-doorstep", webhook.Message{ID: "evt_1", Type: "a", Body: body}, time.Now(), credentials.Secrets...)
@@ -105,7 +105,7 @@ func FuzzImportedSecret(f *testing.F) {
 		f.Add(secret)
 	}
 	f.Fuzz(func(t *testing.T, imported string) {
-		secret, err := secretOrNew(&imported)
+		secret, err := EndpointRules{}.secretOrNew(&imported)
 		if err != nil {
 			requireRefusal(t, err)
 			return

@@ -28,10 +28,17 @@ func chosenID(id, prefix string) (string, error) {
 	if id == "" {
 		return NewID(prefix), nil
 	}
-	if !IsID(id) {
-		return "", Invalid("id", "must be 1 to 64 letters, digits, _ or -")
+	return id, checkID("id", id)
+}
+
+func checkID(field, id string) error {
+	switch {
+	case id == "":
+		return Invalid(field, "is required")
+	case !IsID(id):
+		return Invalid(field, "must be 1 to 64 letters, digits, _ or -")
 	}
-	return id, nil
+	return nil
 }
 
 // CheckText refuses free text that is too long or that Postgres cannot store.

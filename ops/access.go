@@ -16,27 +16,35 @@ type Action string
 
 // The actions.
 const (
-	Administer    Action = "change organisations, apps, the catalogue or keys, or read keys"
-	ReadOrgs      Action = "read organisations or apps"
-	ReadCatalogue Action = "read the catalogue"
-	ReadMetrics   Action = "read metrics"
-	Publish       Action = "publish"
-	ReadFeed      Action = "read the Events API"
-	ReadApp       Action = "read endpoints or deliveries"
-	ChangeApp     Action = "change endpoints or erase events"
-	Resend        Action = "send again, test or recover"
+	Administer      Action = "change the catalogue, keys, or an organisation's limits, retry or paused, or read keys"
+	Provision       Action = "change organisations or apps, import, or make portal links"
+	Oversee         Action = "read across apps"
+	ReadOrgs        Action = "read organisations or apps"
+	ReadCatalogue   Action = "read the catalogue"
+	ReadMetrics     Action = "read metrics"
+	Publish         Action = "publish"
+	ReadFeed        Action = "read the Events API"
+	ReadEndpoints   Action = "read an app or its endpoints"
+	ChangeEndpoints Action = "change endpoints"
+	ReadApp         Action = "read events or deliveries"
+	ChangeApp       Action = "erase events or manage feed keys"
+	Resend          Action = "send again, test or recover"
 )
 
 // Besides admin, which may do everything.
 var rolesThatMay = map[Action][]models.Role{
-	ReadOrgs:      {models.RoleSupport},
-	ReadCatalogue: {models.RoleSupport, models.RoleCustomer},
-	ReadMetrics:   {models.RoleSupport, models.RoleMetrics},
-	Publish:       {models.RolePublisher},
-	ReadFeed:      {models.RoleSupport, models.RoleCustomer, models.RoleFeed},
-	ReadApp:       {models.RoleSupport, models.RoleCustomer},
-	ChangeApp:     {models.RoleCustomer},
-	Resend:        {models.RoleSupport, models.RoleCustomer},
+	Provision:       {models.RoleProvisioner},
+	Oversee:         {models.RoleSupport},
+	ReadOrgs:        {models.RoleProvisioner, models.RoleSupport},
+	ReadCatalogue:   {models.RoleProvisioner, models.RoleSupport, models.RoleCustomer},
+	ReadMetrics:     {models.RoleSupport, models.RoleMetrics},
+	Publish:         {models.RoleProvisioner, models.RolePublisher},
+	ReadFeed:        {models.RoleSupport, models.RoleCustomer, models.RoleFeed},
+	ReadEndpoints:   {models.RoleProvisioner, models.RoleSupport, models.RoleCustomer},
+	ChangeEndpoints: {models.RoleProvisioner, models.RoleCustomer},
+	ReadApp:         {models.RoleSupport, models.RoleCustomer},
+	ChangeApp:       {models.RoleCustomer},
+	Resend:          {models.RoleSupport, models.RoleCustomer},
 }
 
 // Roles returns the roles that may carry out the action.
@@ -54,6 +62,8 @@ type Caller struct {
 	appPK int64
 	// keyPK is 0 for the operator's own key and for a session.
 	keyPK int64
+	// token is the key itself, good only during its request. It is empty for a session.
+	token string
 	turn  *turn
 }
 
@@ -105,21 +115,23 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 	}
 	hash := models.HashToken(token)
 	if subtle.ConstantTimeCompare(hash, s.adminHash) == 1 {
-		return Caller{Role: models.RoleAdmin}, nil
+		return Caller{Role: models.RoleAdmin, token: token}, nil
 	}
 	if action == Publish {
-		if caller, ok := s.publishers.Get(string(hash)); ok {
-			return caller, nil
+		if key, ok := s.publishers.Get(string(hash)); ok && !key.Expired() {
+			return callerOf(key), nil
 		}
 	}
 	key, err := s.store.KeyByHash(ctx, hash)
 	if err != nil || key == nil {
 		return Caller{}, cmp.Or[error](err, ErrUnauthenticated)
 	}
-	caller := callerOf(key)
-	if action == Publish && caller.AppID == "" {
-		s.publishers.Add(string(hash), caller)
+	s.noteUse(key.PK)
+	if action == Publish && key.AppID == nil {
+		s.publishers.Add(string(hash), key)
 	}
+	caller := callerOf(key)
+	caller.token = token
 	return caller, nil
 }
 

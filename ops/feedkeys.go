@@ -30,7 +30,7 @@ func (s *Service) CreateFeedKey(ctx context.Context, c Caller, appID, name strin
 	if err != nil {
 		return nil, err
 	}
-	if len(keys) >= maxFeedKeys {
+	if len(slices.DeleteFunc(keys, (*models.Key).Expired)) >= maxFeedKeys {
 		return nil, models.Conflict("key_limit", "the app has reached its limit of %d feed keys; revoke one first", maxFeedKeys)
 	}
 	if environment, err = c.narrow(environment); err != nil {

@@ -24,7 +24,7 @@ func (c Caller) mayReadAll() error {
 	if c.Environment != "" {
 		return models.Forbidden("this key is confined to the %s environment", c.Environment)
 	}
-	return c.May(ReadOrgs, "")
+	return c.May(Oversee, "")
 }
 
 // Attempts returns the attempts of all endpoints over a span.

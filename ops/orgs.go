@@ -1,14 +1,16 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"doorstep/models"
 )
 
 // CreateOrg creates an organisation and an app with the same id.
 func (s *Service) CreateOrg(ctx context.Context, c Caller, n models.NewOrg) (*models.Org, error) {
-	if err := c.May(Administer, ""); err != nil {
+	if err := c.mayChangeOrg(n.OrgChange); err != nil {
 		return nil, err
 	}
 	org, err := n.Org()
@@ -16,6 +18,38 @@ func (s *Service) CreateOrg(ctx context.Context, c Caller, n models.NewOrg) (*mo
 		return nil, err
 	}
 	return org, s.store.CreateOrg(ctx, org)
+}
+
+// mayChangeOrg keeps to admins the fields that decide how much of the installation an organisation gets.
+func (c Caller) mayChangeOrg(change models.OrgChange) error {
+	if err := c.May(Provision, ""); err != nil {
+		return err
+	}
+	if (change.Limits != nil || change.Retry != nil || change.Paused != nil) && c.May(Administer, "") != nil {
+		return models.Forbidden("a key of the role %s may not set limits, retry or paused", c.Role)
+	}
+	return nil
+}
+
+// PutOrg creates the organisation with an id, or changes the fields given.
+func (s *Service) PutOrg(ctx context.Context, c Caller, id string, n models.NewOrg) (org *models.Org, created bool, err error) {
+	if err := cmp.Or(c.mayChangeOrg(n.OrgChange), models.CheckPathID(id, n.ID)); err != nil {
+		return nil, false, err
+	}
+	if org, err = s.UpdateOrg(ctx, c, id, n.OrgChange); !models.IsNotFound(err) {
+		return org, false, err
+	}
+	n.ID = id
+	org, err = s.CreateOrg(ctx, c, n)
+	refusal, refused := errors.AsType[*models.Error](err)
+	if !refused || refusal.Code != "already_exists" {
+		return org, err == nil, err
+	}
+	// Another request has just created it, or else another organisation's app has the id.
+	if org, err = s.UpdateOrg(ctx, c, id, n.OrgChange); models.IsNotFound(err) {
+		return nil, false, refusal
+	}
+	return org, false, err
 }
 
 // Orgs lists the organisations.
@@ -46,7 +80,7 @@ func (s *Service) Org(ctx context.Context, c Caller, id string) (*models.Org, er
 
 // UpdateOrg changes an organisation. New limits, and a pause, apply at once.
 func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change models.OrgChange) (*models.Org, error) {
-	if err := c.May(Administer, ""); err != nil {
+	if err := c.mayChangeOrg(change); err != nil {
 		return nil, err
 	}
 	org, err := s.store.UpdateOrg(ctx, id, change)
@@ -62,7 +96,7 @@ func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change mod
 
 // DeleteOrg deletes an organisation with all that it has.
 func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
-	if err := c.May(Administer, ""); err != nil {
+	if err := c.May(Provision, ""); err != nil {
 		return err
 	}
 	org, err := s.store.Org(ctx, id)
@@ -84,7 +118,7 @@ func (s *Service) Notifications(ctx context.Context, c Caller, orgID string, pag
 
 // CreateApp adds an app to an organisation.
 func (s *Service) CreateApp(ctx context.Context, c Caller, orgID string, n models.NewApp) (*models.App, error) {
-	if err := c.May(Administer, ""); err != nil {
+	if err := c.May(Provision, ""); err != nil {
 		return nil, err
 	}
 	app, err := n.App()
@@ -105,13 +139,13 @@ func (s *Service) Apps(ctx context.Context, c Caller, orgID string, page models.
 
 // App returns an app.
 func (s *Service) App(ctx context.Context, c Caller, id string) (*models.App, error) {
-	scope, err := s.scope(ctx, c, ReadApp, id, "")
+	scope, err := s.scope(ctx, c, ReadEndpoints, id, "")
 	return scope.App, err
 }
 
 // UpdateApp changes an app.
 func (s *Service) UpdateApp(ctx context.Context, c Caller, id string, change models.AppChange) (*models.App, error) {
-	scope, err := s.scope(ctx, c, Administer, id, "")
+	scope, err := s.scope(ctx, c, Provision, id, "")
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +160,7 @@ func (s *Service) UpdateApp(ctx context.Context, c Caller, id string, change mod
 
 // DeleteApp deletes an app with its keys, endpoints and events.
 func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
-	scope, err := s.scope(ctx, c, Administer, id, "")
+	scope, err := s.scope(ctx, c, Provision, id, "")
 	if err != nil {
 		return err
 	}

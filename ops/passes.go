@@ -22,12 +22,13 @@ func (s *Service) SignIn(ctx context.Context, token string) (*models.Pass, error
 		switch {
 		case err != nil || key == nil:
 			return nil, cmp.Or[error](err, ErrUnauthenticated)
-		case callerOf(key).May(ReadOrgs, "") != nil:
+		case callerOf(key).May(Oversee, "") != nil:
 			return nil, models.Forbidden("this is a %s key; signing in takes an admin or support key", key.Role)
 		case key.Environment != nil:
 			return nil, models.Forbidden("this key is confined to the %s environment, and the dashboard shows both; use a key that is not confined", *key.Environment)
 		}
 		session.KeyPK = &key.PK
+		s.noteUse(key.PK)
 	}
 	return session, s.issue(ctx, session)
 }
@@ -74,6 +75,9 @@ func (s *Service) Session(ctx context.Context, token string) (Caller, error) {
 	if err != nil {
 		return Caller{}, err
 	}
+	if session.KeyPK != nil {
+		s.noteUse(*session.KeyPK)
+	}
 	return Caller{Role: session.Role, AppID: session.AppID}, nil
 }
 
@@ -91,7 +95,7 @@ func (s *Service) AdminLink(ctx context.Context) (string, error) {
 
 // CreatePortalLink returns a link that signs in to the portal as an app's customer.
 func (s *Service) CreatePortalLink(ctx context.Context, c Caller, appID string, n models.NewPortalLink) (*models.PortalLink, error) {
-	scope, err := s.scope(ctx, c, Administer, appID, "")
+	scope, err := s.scope(ctx, c, Provision, appID, "")
 	life, lifeErr := n.Life()
 	if err := cmp.Or(err, lifeErr); err != nil {
 		return nil, err
@@ -103,7 +107,7 @@ func (s *Service) CreatePortalLink(ctx context.Context, c Caller, appID string, 
 
 // PortalLinks counts an app's links that still work.
 func (s *Service) PortalLinks(ctx context.Context, c Caller, appID string) (int64, error) {
-	scope, err := s.scope(ctx, c, Administer, appID, "")
+	scope, err := s.scope(ctx, c, Provision, appID, "")
 	if err != nil {
 		return 0, err
 	}
@@ -113,7 +117,7 @@ func (s *Service) PortalLinks(ctx context.Context, c Caller, appID string) (int6
 // RevokePortalLinks ends an app's links, and signs out whoever used them. If asked, it also revokes the keys
 // that were made through links, and returns how many those were.
 func (s *Service) RevokePortalLinks(ctx context.Context, c Caller, appID string, withKeys bool) (keys int64, err error) {
-	scope, err := s.scope(ctx, c, Administer, appID, "")
+	scope, err := s.scope(ctx, c, Provision, appID, "")
 	if err != nil {
 		return 0, err
 	}

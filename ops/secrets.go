@@ -15,7 +15,7 @@ func (s *Service) EndpointsWithTextSecrets(ctx context.Context, c Caller, appID 
 			return nil, err
 		}
 		for _, endpoint := range page.Data {
-			secret, err := s.rules.Keyring.Open(endpoint.ID, endpoint.SealedSecret)
+			secret, err := s.rules.Keyring.Open(endpoint.SealedFor, endpoint.SealedSecret)
 			// One that cannot be read signs nothing, which its deliveries report.
 			if _, encoded := webhook.Key(secret); err == nil && !encoded {
 				found = append(found, endpoint)

@@ -26,7 +26,9 @@ type Service struct {
 	adminHash []byte
 	publicURL string
 
-	publishers *expirable.LRU[string, Caller]
+	publishers *expirable.LRU[string, *models.Key]
+	usedKeys   *expirable.LRU[int64, struct{}]
+	keyUses    batch.Group[int64, struct{}]
 	feedWatch  *feedWatch
 	drains     batch.Group[struct{}, bool]
 	lines      lines
@@ -39,13 +41,15 @@ type Service struct {
 func New(engine *jobs.Engine, adminKey, publicURL string) *Service {
 	s := &Service{
 		engine: engine, store: engine.Store, rules: engine.Rules, log: engine.Log, adminHash: models.HashToken(adminKey), publicURL: publicURL,
-		publishers: expirable.NewLRU[string, Caller](10_000, nil, time.Second),
+		publishers: expirable.NewLRU[string, *models.Key](10_000, nil, time.Second),
+		usedKeys:   expirable.NewLRU[int64, struct{}](100_000, nil, keyUseInterval),
 		lines:      lines{byApp: map[string]*line{}},
 		stopping:   make(chan struct{}),
 	}
 	s.Stop = sync.OnceFunc(func() { close(s.stopping) })
 	s.feedWatch = &feedWatch{ends: s.readFeedEnds, validKeys: s.readValidKeys, polls: map[string]map[*poll]bool{}}
 	s.drains = batch.Group[struct{}, bool]{Run: s.drainForAll, Limit: math.MaxInt}
+	s.keyUses = batch.Group[int64, struct{}]{Run: s.storeKeyUses, Limit: keysPerUse}
 	return s
 }
 

@@ -65,8 +65,9 @@ func TestImportedSecrets(t *testing.T) {
 	require.NoError(t, verifier.Verify(request.Body, request.Header))
 	require.NoError(t, stripe.ValidatePayload(request.Body, request.Header.Get("X-Doorstep-Signature"), text))
 
+	customer := app.As(h.Shared(t).NewKey("customer", h.JSON{"app_id": app.ID}))
 	for _, length := range []int{15, 129} {
-		answer := app.Post(endpoint.Path()+"/rotate-secret", h.JSON{"secret": strings.Repeat("x", length)})
+		answer := customer.Post(endpoint.Path()+"/rotate-secret", h.JSON{"secret": strings.Repeat("x", length)})
 		assert.Contains(t, answer.Problem(http.StatusUnprocessableEntity).Detail, "secret")
 	}
 }

@@ -19,7 +19,7 @@ const (
 type Source struct {
 	// Page is the address to come back to if the visitor must sign in again.
 	Page string
-	// Subject tells the page's organisation or app from a later one with the same id.
+	// Subject tells the page's organisation, app or endpoint from a later one with the same id.
 	Subject string
 }
 

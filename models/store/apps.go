@@ -17,13 +17,13 @@ func (s *Store) CreateApp(ctx context.Context, orgID string, app *models.App) er
 			return err
 		}
 		app.OrgPK, app.OrgID = org.PK, org.ID
-		return insertApp(ctx, tx, app)
+		return idTaken(insertApps(ctx, tx, app), "an app", app.ID)
 	})
 }
 
-func insertApp(ctx context.Context, tx bun.Tx, app *models.App) error {
-	_, err := tx.NewInsert().Model(app).Returning("pk, created_at").Exec(ctx)
-	return idTaken(err, "an app", app.ID)
+// insertApps is how every app is created.
+func insertApps(ctx context.Context, tx bun.Tx, apps ...*models.App) error {
+	return insertRows(ctx, tx, apps)
 }
 
 func visibleApps(q *bun.SelectQuery) *bun.SelectQuery {

@@ -13,7 +13,7 @@ import (
 // routeColumns selects from the column route, a row of doorstep.routes.
 const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, (route).org_pk, (route).org_id, (route).url,
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
-	(route).failing, (route).has_healthy_peer,
+	(route).sealed_for, (route).failing, (route).has_healthy_peer,
 	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight`
 
 // scanRoute reads a row that ends with routeColumns.
@@ -21,7 +21,8 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	r := &models.Route{}
 	var own models.Overrides
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
-		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets, &r.Failing, &r.HasHealthyPeer,
+		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets,
+		&r.SealedFor, &r.Failing, &r.HasHealthyPeer,
 		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight)...)
 	r.Policy = own.Over(s.defaults)
 	return r, err

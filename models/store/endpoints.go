@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 
 	"github.com/uptrace/bun"
 
@@ -35,27 +37,108 @@ func (scope Scope) endpoints(q *bun.SelectQuery) *bun.SelectQuery {
 
 // CreateEndpoint stores an endpoint, unless its organisation has as many as it may.
 func (s *Store) CreateEndpoint(ctx context.Context, app *models.App, e *models.Endpoint) error {
-	e.AppPK, e.OrgPK = app.PK, app.OrgPK
+	return s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error { return addEndpoint(ctx, tx, org, app, e) })
+}
+
+// CreateEndpointOnce is CreateEndpoint, unless a request with the same idempotency key made an endpoint within a day
+// and that still exists. It then returns that request and its endpoint.
+func (s *Store) CreateEndpointOnce(ctx context.Context, app *models.App, e *models.Endpoint, request *models.Creation,
+) (first *models.Creation, made *models.Endpoint, err error) {
+	err = s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error {
+		if first, made, err = findCreation(ctx, tx, request.KeyDigest); !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		first, made = nil, e
+		if err := addEndpoint(ctx, tx, org, app, e); err != nil {
+			return err
+		}
+		request.Made(e)
+		_, err := tx.NewInsert().Model(request).Exec(ctx)
+		return err
+	})
+	return first, made, err
+}
+
+func findCreation(ctx context.Context, tx bun.Tx, keyDigest []byte) (*models.Creation, *models.Endpoint, error) {
+	creation := &models.Creation{}
+	err := tx.NewSelect().Model(creation).Where("key_digest = ? AND created_at > now() - interval '24 hours'", keyDigest).
+		Order("endpoint_pk DESC").Limit(1).Scan(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	made := &models.Endpoint{}
+	return creation, made, tx.NewSelect().Model(made).Where("pk = ? AND deleted_at IS NULL", creation.EndpointPK).Scan(ctx)
+}
+
+// PutEndpoint locks the app's endpoint with an id, in either environment, and stores what put makes of it.
+// put gets nil if there is none.
+func (s *Store) PutEndpoint(ctx context.Context, app *models.App, id string, put func(stored *models.Endpoint) (models.Put, error),
+) (result models.Put, err error) {
+	err = s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error {
+		stored, err := findEndpoint(ctx, tx.NewSelect().For("NO KEY UPDATE"), Scope{App: app}, id)
+		if models.IsNotFound(err) {
+			stored = nil
+		} else if err != nil {
+			return err
+		}
+		if result, err = put(stored); err != nil {
+			return err
+		}
+		if stored == nil {
+			return addEndpoint(ctx, tx, org, app, result.Endpoint)
+		}
+		return updateEndpoints(ctx, tx, edit[models.Endpoint]{stored, result.Endpoint})
+	})
+	return result, err
+}
+
+// inApp runs a transaction in which an app exists, and no other adds endpoints to its organisation.
+func (s *Store) inApp(ctx context.Context, app *models.App, run func(bun.Tx, *models.Org) error) error {
 	return s.inTx(ctx, func(tx bun.Tx) error {
 		org, err := s.lockOrg(ctx, tx, app.OrgID)
 		if err != nil {
 			return err
 		}
-		var count int
-		var appExists bool
-		err = tx.NewRaw(`SELECT (SELECT count(*) FROM doorstep.endpoints WHERE org_pk = ? AND deleted_at IS NULL),
-			EXISTS (SELECT FROM doorstep.apps WHERE pk = ? AND deleted_at IS NULL)`, org.PK, app.PK).Scan(ctx, &count, &appExists)
-		switch {
-		case err != nil:
-			return err
-		case !appExists:
-			return models.NotFound("app", app.ID)
-		case count >= org.Limits.MaxEndpoints:
-			return models.Conflict("endpoint_limit", "the organisation has reached its limit of %d endpoints (max_endpoints)", org.Limits.MaxEndpoints)
+		exists, err := tx.NewSelect().Model(app).WherePK().Where("deleted_at IS NULL").Exists(ctx)
+		if err != nil || !exists {
+			return cmp.Or[error](err, models.NotFound("app", app.ID))
 		}
-		_, err = tx.NewInsert().Model(e).Returning("pk, created_at").Exec(ctx)
-		return cmp.Or(err, e.AfterScanRow(ctx))
+		return run(tx, org)
 	})
+}
+
+func addEndpoint(ctx context.Context, tx bun.Tx, org *models.Org, app *models.App, e *models.Endpoint) error {
+	counts, err := countEndpoints(ctx, tx, org)
+	if err != nil {
+		return err
+	}
+	e.PK = 0 // in case the transaction is on its second try
+	e.AppPK, e.OrgPK = app.PK, app.OrgPK
+	// Inserting first reports an id that is taken even at the limit. A refusal rolls it back.
+	return cmp.Or(idTaken(insertEndpoints(ctx, tx, e), "an endpoint", e.ID), org.CheckRoom(counts[org.ID]))
+}
+
+// countEndpoints returns how many endpoints each organisation has, by its id.
+func countEndpoints(ctx context.Context, tx bun.Tx, orgs ...*models.Org) (map[string]int, error) {
+	var counts []int
+	err := tx.NewRaw(`
+		SELECT (SELECT count(*) FROM doorstep.endpoints WHERE org_pk = o.pk AND deleted_at IS NULL)
+		FROM unnest(?::bigint[]) WITH ORDINALITY o (pk, n) ORDER BY n`,
+		array(column(orgs, func(o *models.Org) int64 { return o.PK }))).Scan(ctx, &counts)
+	byID := map[string]int{}
+	for i, count := range counts {
+		byID[orgs[i].ID] = count
+	}
+	return byID, err
+}
+
+// insertEndpoints is how every endpoint is created. Their organisations must be locked, or new.
+func insertEndpoints(ctx context.Context, tx bun.Tx, endpoints ...*models.Endpoint) error {
+	err := insertRows(ctx, tx, endpoints)
+	for _, e := range endpoints {
+		err = cmp.Or(err, e.AfterScanRow(ctx))
+	}
+	return err
 }
 
 // Endpoint returns an endpoint.
@@ -73,8 +156,18 @@ func (s *Store) Endpoints(ctx context.Context, scope Scope, request models.PageR
 	return pageByPK(ctx, s.db, "endpoints", request, oldestFirst, func(e *models.Endpoint) int64 { return e.PK }, scope.endpoints)
 }
 
+// EndpointsWithID returns up to most of the endpoints, across apps, that have an id.
+func (s *Store) EndpointsWithID(ctx context.Context, id string, most int) (found []models.FoundEndpoint, err error) {
+	if !models.IsID(id) {
+		return nil, nil
+	}
+	err = s.db.NewRaw(`
+		SELECT e.id, e.url, a.id AS app_id, a.name AS app_name FROM doorstep.endpoints e JOIN doorstep.apps a ON a.pk = e.app_pk
+		WHERE e.id = ? AND e.deleted_at IS NULL ORDER BY e.app_pk LIMIT ?`, id, most).Scan(ctx, &found)
+	return found, err
+}
+
 // UpdateEndpoint locks an endpoint, lets change alter it, and stores it.
-// A new URL ends a rest and an outage hold. The hold also ends with a streak of failures that change cleared.
 func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, change func(*models.Endpoint) error) (e *models.Endpoint, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
 		if e, err = findEndpoint(ctx, tx.NewSelect().For("NO KEY UPDATE"), scope, id); err != nil {
@@ -84,24 +177,37 @@ func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, chan
 		if err := change(e); err != nil {
 			return err
 		}
-		if _, err := tx.NewUpdate().Model(e).WherePK().Exec(ctx); err != nil {
-			return err
-		}
-		moved := e.URL != before.URL || !bytes.Equal(e.SealedPassword, before.SealedPassword)
-		if moved {
-			if err := endRest(ctx, tx, e.PK); err != nil {
-				return err
-			}
-		}
-		if moved || (e.FailingSince == nil && before.FailingSince != nil) {
-			e.ProbeAt = nil
-			if _, err := tx.ExecContext(ctx, "SELECT doorstep.end_hold(?, ?)", e.PK, moved); err != nil {
-				return err
-			}
-		}
-		return e.AfterScanRow(ctx)
+		return updateEndpoints(ctx, tx, edit[models.Endpoint]{&before, e})
 	})
 	return e, err
+}
+
+// updateEndpoints is how every endpoint is changed by a caller.
+// A new URL ends a rest and an outage hold. The hold also ends with a streak of failures that was cleared.
+func updateEndpoints(ctx context.Context, tx bun.Tx, edits ...edit[models.Endpoint]) error {
+	edits, err := storeEdits(ctx, tx, edits)
+	var moved, cleared []int64
+	for _, edit := range edits {
+		before, e := edit.before, edit.after
+		switch {
+		case e.URL != before.URL || !bytes.Equal(e.SealedPassword, before.SealedPassword):
+			moved = append(moved, e.PK)
+			e.ProbeAt = nil
+		case e.FailingSince == nil && before.FailingSince != nil:
+			cleared = append(cleared, e.PK)
+			e.ProbeAt = nil
+		}
+		err = cmp.Or(err, e.AfterScanRow(ctx))
+	}
+	if err != nil || len(moved)+len(cleared) == 0 {
+		return err
+	}
+	if err := endRest(ctx, tx, moved...); err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, "SELECT doorstep.end_hold(pk, pk = ANY (?0::bigint[])) FROM unnest(?0::bigint[] || ?1::bigint[]) pk",
+		array(moved), array(cleared))
+	return err
 }
 
 // DeleteEndpoint hides an endpoint with its deliveries. Purge removes them.

@@ -21,6 +21,9 @@ func visibleKeys(q *bun.SelectQuery) *bun.SelectQuery {
 		Join("LEFT JOIN doorstep.apps a ON a.pk = k.app_pk").Where("a.deleted_at IS NULL")
 }
 
+// keyWorks is true of a key k, left-joined to its app a, that has neither expired nor ended with the app.
+const keyWorks = "a.deleted_at IS NULL AND (k.expires_at IS NULL OR k.expires_at > now())"
+
 // keysPerLookup bounds one statement of KeyByHash.
 const keysPerLookup = 1000
 
@@ -33,14 +36,14 @@ func (s *Store) KeyByHash(ctx context.Context, hash []byte) (*models.Key, error)
 func (s *Store) keysByHash(hashes [][]byte) ([]*models.Key, error) {
 	keys := make([]*models.Key, len(hashes))
 	err := s.pools.Call(`
-		SELECT asked.n, k.pk, k.id, k.role, k.environment, k.app_pk, a.id
+		SELECT asked.n, k.pk, k.id, k.role, k.environment, k.app_pk, a.id, k.expires_at
 		FROM unnest($1::bytea[]) WITH ORDINALITY asked (hash, n)
 		JOIN doorstep.keys k ON k.hash = asked.hash LEFT JOIN doorstep.apps a ON a.pk = k.app_pk
-		WHERE a.deleted_at IS NULL`, []any{hashes},
+		WHERE `+keyWorks, []any{hashes},
 		func(rows pgx.Rows) error {
 			var n int
 			key := &models.Key{}
-			if err := rows.Scan(&n, &key.PK, &key.ID, &key.Role, &key.Environment, &key.AppPK, &key.AppID); err != nil {
+			if err := rows.Scan(&n, &key.PK, &key.ID, &key.Role, &key.Environment, &key.AppPK, &key.AppID, &key.ExpiresAt); err != nil {
 				return err
 			}
 			keys[n-1] = key
@@ -77,12 +80,20 @@ func (s *Store) FindKeys(ctx context.Context, org *models.Org, text string, requ
 		})
 }
 
-// ValidKeys returns those of the keys that have not been revoked, or ended with their app.
+// ValidKeys returns those of the keys that have not been revoked, expired, or ended with their app.
 func (s *Store) ValidKeys(ctx context.Context, pks []int64) (valid []int64, err error) {
 	err = s.db.NewRaw(`
 		SELECT k.pk FROM doorstep.keys k LEFT JOIN doorstep.apps a ON a.pk = k.app_pk
-		WHERE k.pk = ANY (?::bigint[]) AND a.deleted_at IS NULL`, array(pks)).Scan(ctx, &valid)
+		WHERE k.pk = ANY (?::bigint[]) AND `+keyWorks, array(pks)).Scan(ctx, &valid)
 	return valid, err
+}
+
+// NoteKeyUses stores that keys have just been used. It passes over those that another process is at.
+func (s *Store) NoteKeyUses(ctx context.Context, pks []int64) error {
+	_, err := s.db.ExecContext(ctx, `
+		UPDATE doorstep.keys SET last_used_at = now()
+		WHERE pk = ANY (ARRAY(SELECT pk FROM doorstep.keys WHERE pk = ANY (?::bigint[]) FOR NO KEY UPDATE SKIP LOCKED))`, array(pks))
+	return err
 }
 
 // DeleteKey revokes a key.

@@ -12,12 +12,23 @@ import (
 // CreateOrg stores an organisation and an app with the same id.
 func (s *Store) CreateOrg(ctx context.Context, org *models.Org) error {
 	org.Policy = org.Over(s.defaults)
-	return s.inTx(ctx, func(tx bun.Tx) error {
-		if _, err := tx.NewInsert().Model(org).Returning("pk, created_at").Exec(ctx); err != nil {
-			return idTaken(err, "an organisation", org.ID)
-		}
-		return insertApp(ctx, tx, &models.App{ID: org.ID, Name: org.Name, OrgPK: org.PK})
+	err := s.inTx(ctx, func(tx bun.Tx) error {
+		_, err := insertOrgs(ctx, tx, org)
+		return err
 	})
+	if postgres.Constraint(err) == "apps_by_id" {
+		return idTaken(err, "an app", org.ID)
+	}
+	return idTaken(err, "an organisation", org.ID)
+}
+
+// insertOrgs is how every organisation is created. It returns their first apps.
+func insertOrgs(ctx context.Context, tx bun.Tx, orgs ...*models.Org) ([]*models.App, error) {
+	if err := insertRows(ctx, tx, orgs); err != nil {
+		return nil, err
+	}
+	apps := column(orgs, (*models.Org).FirstApp)
+	return apps, insertApps(ctx, tx, apps...)
 }
 
 func idTaken(err error, kind, id string) error {
@@ -60,28 +71,29 @@ func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChang
 		if org, err = s.lockOrg(ctx, tx, id); err != nil {
 			return err
 		}
-		oldName := org.Name
+		before := *org
 		if err := org.Apply(change); err != nil {
 			return err
 		}
-		if err := renameFirstApp(ctx, tx, org, oldName); err != nil {
-			return err
-		}
 		org.Policy = org.Over(s.defaults)
-		_, err := tx.NewUpdate().Model(org).WherePK().Exec(ctx)
-		return err
+		return updateOrgs(ctx, tx, edit[models.Org]{&before, org})
 	})
 	return org, err
 }
 
-// renameFirstApp has the app that came with an organisation follow its name, unless the app was named apart.
-func renameFirstApp(ctx context.Context, tx bun.Tx, org *models.Org, oldName string) error {
-	if org.Name == oldName {
-		return nil
+// updateOrgs is how every organisation is changed. The app that came with one follows its name, unless the app was
+// named apart.
+func updateOrgs(ctx context.Context, tx bun.Tx, edits ...edit[models.Org]) error {
+	edits, err := storeEdits(ctx, tx, edits)
+	if err != nil || len(edits) == 0 {
+		return err
 	}
-	_, err := tx.ExecContext(ctx,
-		"UPDATE doorstep.apps SET name = ? WHERE id = ? AND org_pk = ? AND name = ? AND deleted_at IS NULL",
-		org.Name, org.ID, org.PK, oldName)
+	_, err = tx.ExecContext(ctx, `
+		UPDATE doorstep.apps a SET name = o.name
+		FROM unnest(?::bigint[], ?::text[]) was (org_pk, name) JOIN doorstep.orgs o ON o.pk = was.org_pk
+		WHERE a.id = o.id AND a.org_pk = o.pk AND a.name = was.name AND a.name <> o.name AND a.deleted_at IS NULL`,
+		array(column(edits, func(e edit[models.Org]) int64 { return e.before.PK })),
+		array(column(edits, func(e edit[models.Org]) string { return e.before.Name })))
 	return err
 }
 

@@ -21,9 +21,9 @@ func (s *Store) Pass(ctx context.Context, hash []byte) (*models.Pass, error) {
 	pass := &models.Pass{}
 	err := s.db.NewRaw(`
 		SELECT p.hash, p.is_link, p.key_pk, p.app_pk, p.admin_proof, p.expires_at, coalesce(a.id, '') AS app_id,
-			CASE WHEN p.app_pk IS NOT NULL THEN ? ELSE coalesce((SELECT role FROM doorstep.keys WHERE pk = p.key_pk), ?) END AS role
-		FROM doorstep.passes p LEFT JOIN doorstep.apps a ON a.pk = p.app_pk
-		WHERE p.hash = ? AND p.expires_at > now() AND a.deleted_at IS NULL`, models.RoleCustomer, models.RoleAdmin, hash).Scan(ctx, pass)
+			CASE WHEN p.app_pk IS NOT NULL THEN ? ELSE coalesce(k.role, ?) END AS role
+		FROM doorstep.passes p LEFT JOIN doorstep.apps a ON a.pk = p.app_pk LEFT JOIN doorstep.keys k ON k.pk = p.key_pk
+		WHERE p.hash = ? AND p.expires_at > now() AND `+keyWorks, models.RoleCustomer, models.RoleAdmin, hash).Scan(ctx, pass)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

@@ -14,7 +14,7 @@ const resealPiece = 100
 // A Resealing is what came of encrypting endpoints again.
 type Resealing struct {
 	Changed, Current int
-	// Undecryptable are the endpoints that no key opens. They are left as they were.
+	// Undecryptable names the endpoints that no key opens. They are left as they were.
 	Undecryptable []string
 }
 
@@ -42,9 +42,13 @@ func (s *Store) Reseal(ctx context.Context, keyring *models.Keyring) (total Rese
 
 func reseal(ctx context.Context, tx bun.Tx, keyring *models.Keyring, endpoints []*models.Endpoint) (done Resealing, err error) {
 	for _, e := range endpoints {
-		switch changed, err := keyring.Reseal(e.ID, &e.Sealed); {
+		switch changed, err := keyring.Reseal(e.SealedFor, &e.Sealed); {
 		case err != nil:
-			done.Undecryptable = append(done.Undecryptable, e.ID)
+			name := models.EndpointName{ID: e.ID}
+			if err := tx.NewRaw("SELECT id FROM doorstep.apps WHERE pk = ?", e.AppPK).Scan(ctx, &name.App); err != nil {
+				return done, err
+			}
+			done.Undecryptable = append(done.Undecryptable, name.String())
 		case !changed:
 			done.Current++
 		default:

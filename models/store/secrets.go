@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,11 +13,12 @@ import (
 	"doorstep/models/store/postgres"
 )
 
-// Undecryptable counts the endpoints that have secrets, and lists those with one that the keyring does not open.
+// Undecryptable counts the endpoints that have secrets, and names those with one that the keyring does not open.
 // It changes nothing. It goes by the columns' names, so that it works before an upgrade too.
-func Undecryptable(ctx context.Context, conn *pgx.Conn, keyring *models.Keyring) (endpoints int, ids []string, err error) {
+func Undecryptable(ctx context.Context, conn *pgx.Conn, keyring *models.Keyring) (endpoints int, names []string, err error) {
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{BeginQuery: postgres.Begin}, func(tx pgx.Tx) error {
-		rows, err := tx.Query(ctx, "SELECT * FROM doorstep.routes WHERE sealed_secret IS NOT NULL")
+		rows, err := tx.Query(ctx, `SELECT r.*, (SELECT id FROM doorstep.apps WHERE pk = r.app_pk) AS app_id
+			FROM doorstep.routes r WHERE sealed_secret IS NOT NULL`)
 		if err != nil {
 			return err
 		}
@@ -27,8 +29,11 @@ func Undecryptable(ctx context.Context, conn *pgx.Conn, keyring *models.Keyring)
 				return err
 			}
 			endpoints++
-			if id, _ := route["endpoint_id"].(string); !opensAll(keyring, id, route) {
-				ids = append(ids, id)
+			id, _ := route["endpoint_id"].(string)
+			appID, _ := route["app_id"].(string)
+			sealedFor, _ := route["sealed_for"].(string) // before schema 7 it is the id
+			if !opensAll(keyring, cmp.Or(sealedFor, id), route) {
+				names = append(names, models.EndpointName{App: appID, ID: id}.String())
 			}
 		}
 		return rows.Err()
@@ -36,26 +41,26 @@ func Undecryptable(ctx context.Context, conn *pgx.Conn, keyring *models.Keyring)
 	if err != nil {
 		return 0, nil, fmt.Errorf("read the endpoints' secrets: %w", err)
 	}
-	return endpoints, ids, nil
+	return endpoints, names, nil
 }
 
-func opensAll(keyring *models.Keyring, endpointID string, route map[string]any) bool {
+func opensAll(keyring *models.Keyring, sealedFor string, route map[string]any) bool {
 	for name, value := range route {
-		if strings.HasPrefix(name, "sealed_") && !opens(keyring, endpointID, value) {
+		if strings.HasPrefix(name, "sealed_") && !opens(keyring, sealedFor, value) {
 			return false
 		}
 	}
 	return true
 }
 
-// opens reports whether the keyring opens a column's value: one sealed part, a list of them, or null.
-func opens(keyring *models.Keyring, endpointID string, value any) bool {
+// opens reports whether the keyring opens a column's value: one sealed part, a list of them, or anything else.
+func opens(keyring *models.Keyring, sealedFor string, value any) bool {
 	switch value := value.(type) {
 	case []byte:
-		_, err := keyring.Open(endpointID, value)
+		_, err := keyring.Open(sealedFor, value)
 		return err == nil
 	case []any:
-		return !slices.ContainsFunc(value, func(part any) bool { return !opens(keyring, endpointID, part) })
+		return !slices.ContainsFunc(value, func(part any) bool { return !opens(keyring, sealedFor, part) })
 	default:
 		return true
 	}

@@ -38,7 +38,8 @@ func (s *Store) EndRest(ctx context.Context, endpoint int64) error {
 	return endRest(ctx, s.db, endpoint)
 }
 
-func endRest(ctx context.Context, db bun.IDB, endpoint int64) error {
-	_, err := db.ExecContext(ctx, "UPDATE doorstep.endpoints SET rest_until = now() WHERE pk = ? AND rest_until > now()", endpoint)
+func endRest(ctx context.Context, db bun.IDB, endpoints ...int64) error {
+	_, err := db.ExecContext(ctx,
+		"UPDATE doorstep.endpoints SET rest_until = now() WHERE pk = ANY (?::bigint[]) AND rest_until > now()", array(endpoints))
 	return err
 }

@@ -2,6 +2,7 @@ package doorstep
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,6 +74,12 @@ func (r *request) setBody(body any) {
 	encoder.SetEscapeHTML(false)
 	r.err = errors.Join(r.err, encoder.Encode(body))
 	r.body = buffer.Bytes()
+}
+
+// setRandomKey gives the request an idempotency key, which makes it safe to repeat.
+func (r *request) setRandomKey() {
+	r.idempotencyKey = rand.Text()
+	r.repeatable = true
 }
 
 // mayRepeat reports whether a request that failed is worth sending again, and safe to.

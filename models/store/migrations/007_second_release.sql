@@ -150,6 +150,28 @@ CREATE INDEX CONCURRENTLY endpoints_healthy ON doorstep.endpoints ((org_pk + 0))
 -- step: Drop the functions that are no longer called
 DROP FUNCTION IF EXISTS doorstep.lease_deliveries, doorstep.survey;
 
+-- step: Give organisations metadata
+ALTER TABLE doorstep.orgs ADD metadata jsonb;
+
+-- step: Give endpoints metadata, and an id of their own to seal secrets for
+ALTER TABLE doorstep.endpoints ADD metadata jsonb, ADD sealed_for text;
+
+-- step: Make an endpoint's id unique within its app
+CREATE UNIQUE INDEX CONCURRENTLY endpoints_by_id ON doorstep.endpoints (id, app_pk) WHERE deleted_at IS NULL;
+
+-- step: Keep the requests that created endpoints with an idempotency key
+CREATE TABLE doorstep.endpoint_creations (
+    endpoint_pk   bigint PRIMARY KEY REFERENCES doorstep.endpoints ON DELETE CASCADE,
+    key_digest    bytea NOT NULL,
+    body_digest   bytea NOT NULL,
+    secret_digest bytea NOT NULL,
+    created_at    timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX endpoint_creations_by_key ON doorstep.endpoint_creations (key_digest);
+
+-- step: Note when keys expire, and when they were last used
+ALTER TABLE doorstep.keys ADD expires_at timestamptz, ADD last_used_at timestamptz;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations
@@ -203,3 +225,13 @@ DROP FUNCTION doorstep.words;
 -- step: Drop what the earlier functions used
 DROP FUNCTION IF EXISTS doorstep.mark_waits, doorstep.choose_inline;
 DROP TYPE doorstep.inline_offer;
+
+-- backfill: Note that the earlier endpoints' secrets are sealed for their ids
+WITH piece AS (
+    UPDATE doorstep.endpoints SET sealed_for = coalesce(sealed_for, id) WHERE pk = ANY (ARRAY(
+        SELECT pk FROM doorstep.endpoints WHERE pk > coalesce($1::text::bigint, 0) ORDER BY pk LIMIT 1000))
+    RETURNING pk)
+SELECT max(pk)::text, count(*) FROM piece;
+
+-- step: Let apps use the same id for their endpoints
+ALTER TABLE doorstep.endpoints DROP CONSTRAINT endpoints_id_key;

@@ -50,3 +50,11 @@ func IsUnavailable(err error) bool {
 	}
 	return slices.ContainsFunc(brokenConnection, func(known error) bool { return errors.Is(err, known) })
 }
+
+// Constraint returns the name of the constraint or index that an error says was violated, if any.
+func Constraint(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.ConstraintName
+	}
+	return ""
+}

@@ -9,7 +9,8 @@ CREATE OR REPLACE VIEW doorstep.routes AS
         (SELECT true FROM doorstep.endpoints p
          WHERE p.org_pk + 0 = e.org_pk AND p.pk <> e.pk AND p.deleted_at IS NULL
            AND p.status = 'active' AND p.failing_since IS NULL LIMIT 1) IS NOT NULL AS has_healthy_peer,
-        o.retry_preset, o.retry_delays, o.timeout_seconds, o.per_minute, o.max_in_flight
+        o.retry_preset, o.retry_delays, o.timeout_seconds, o.per_minute, o.max_in_flight,
+        e.sealed_for
     FROM doorstep.endpoints e
     CROSS JOIN LATERAL (
         SELECT id, retry_preset, retry_delays, timeout_seconds, per_minute, max_in_flight

@@ -14,10 +14,14 @@ actions:
     target: $.components.schemas['AppChange','EndpointChange','OrgChange','Rotation','NewEvent'].properties['name','description','paused','overlap_seconds','inline','retry']
     update:
       x-go-type-skip-optional-pointer: false
-  - target: $.components.schemas['EndpointChange','OrgChange','RetrySchedule'].properties['event_types','headers','admin_emails','delays_seconds']
+  - target: $.components.schemas['EndpointChange','OrgChange','RetrySchedule'].properties['event_types','headers','metadata','admin_emails','delays_seconds']
     update:
       x-omitempty: false
       x-omitzero: true
+  - description: A line goes as it was written, so that the server can say what is wrong with it.
+    target: $.components.schemas.Import.properties.lines
+    update:
+      x-go-type: "[]json.RawMessage"
   - description: What can be null is a pointer.
     target: $.components.schemas.*.properties[?(@.type[1] == 'null')]
     update:

@@ -17,7 +17,7 @@ const maxRetryAfter = 120;
 
 /**
  * Makes a fetch that throws unless it succeeds, and repeats a request only if that cannot do anything twice.
- * `keyed` says that the requests carry an idempotency key.
+ * `keyed` says that the requests carry an idempotency key; one that creates an endpoint is given a key here.
  */
 export function retrying(options: RetryOptions, keyed = false): (request: Request) => Promise<Response> {
   const { maxRetries = 5, timeoutSeconds = 90, onRetry, fetch = globalThis.fetch } = options;
@@ -44,7 +44,11 @@ export function retrying(options: RetryOptions, keyed = false): (request: Reques
   }
 
   return async (request) => {
-    const repeatable = keyed || request.method === "GET" || request.method === "PUT";
+    const createsEndpoint = request.method === "POST" && request.url.endsWith("/webhook-endpoints");
+    if (createsEndpoint && !request.headers.get("Idempotency-Key")) {
+      request.headers.set("Idempotency-Key", crypto.randomUUID());
+    }
+    const repeatable = keyed || createsEndpoint || request.method === "GET" || request.method === "PUT";
     const body = request.body && (await request.arrayBuffer());
     for (let retries = 0; ; retries++) {
       try {

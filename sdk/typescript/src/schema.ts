@@ -13,21 +13,21 @@ export interface paths {
         };
         /**
          * Read an app
-         * @description Roles: admin, support, customer.
+         * @description Roles: admin, provisioner, support, customer.
          */
         get: operations["getApp"];
         put?: never;
         post?: never;
         /**
          * Delete an app with its keys, endpoints and events
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         delete: operations["deleteApp"];
         options?: never;
         head?: never;
         /**
          * Rename an app
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         patch: operations["updateApp"];
         trace?: never;
@@ -51,7 +51,7 @@ export interface paths {
          * Publish an event
          * @description 202 means that the event is committed, with a delivery for each active endpoint whose filter takes it. After a 503 or a lost connection, publish it again with the same idempotency key: if it was stored, the answer has its id and `repeat: true`.
          *
-         *     Roles: admin, publisher.
+         *     Roles: admin, provisioner, publisher.
          */
         post: operations["publish"];
         delete?: never;
@@ -73,7 +73,7 @@ export interface paths {
          * Publish up to 1,000 events, all or none
          * @description The body can be up to 8 MiB. The ids come back in order, and an error names its item, as in `events[3]`.
          *
-         *     Roles: admin, publisher.
+         *     Roles: admin, provisioner, publisher.
          */
         post: operations["publishBatch"];
         delete?: never;
@@ -115,7 +115,7 @@ export interface paths {
         put?: never;
         /**
          * Create a link that signs the app's customer in to the portal
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         post: operations["createPortalLink"];
         delete?: never;
@@ -153,13 +153,15 @@ export interface paths {
         };
         /**
          * List endpoints
-         * @description Roles: admin, support, customer.
+         * @description Roles: admin, provisioner, support, customer.
          */
         get: operations["listEndpoints"];
         put?: never;
         /**
          * Create an endpoint; its secret is shown once
-         * @description Roles: admin, customer.
+         * @description A repeat with the same `Idempotency-Key` has the secret too, unless that has been rotated.
+         *
+         *     Roles: admin, provisioner, customer.
          */
         post: operations["createEndpoint"];
         delete?: never;
@@ -177,14 +179,20 @@ export interface paths {
         };
         /**
          * Read an endpoint
-         * @description Roles: admin, support, customer.
+         * @description Roles: admin, provisioner, support, customer.
          */
         get: operations["getEndpoint"];
-        put?: never;
+        /**
+         * Create an endpoint with this id, or change it
+         * @description 201 if it was created, which takes `url`; only that answer has the secret. Otherwise the fields given change, but the secret stays, and an `auto_disabled` endpoint is not turned on.
+         *
+         *     Roles: admin, provisioner, customer.
+         */
+        put: operations["putEndpoint"];
         post?: never;
         /**
          * Delete an endpoint with its deliveries
-         * @description Roles: admin, customer.
+         * @description Roles: admin, provisioner, customer.
          */
         delete: operations["deleteEndpoint"];
         options?: never;
@@ -193,7 +201,7 @@ export interface paths {
          * Change an endpoint, or turn it off or on
          * @description A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.
          *
-         *     Roles: admin, customer.
+         *     Roles: admin, provisioner, customer.
          */
         patch: operations["updateEndpoint"];
         trace?: never;
@@ -233,7 +241,7 @@ export interface paths {
          * Replace an endpoint's secret
          * @description Each request is signed with the new secret, and with each earlier one until the time promised for it. Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.
          *
-         *     Roles: admin, customer.
+         *     Roles: admin, provisioner, customer.
          */
         post: operations["rotateSecret"];
         delete?: never;
@@ -359,7 +367,7 @@ export interface paths {
         };
         /**
          * List the catalogue
-         * @description Roles: admin, support, customer.
+         * @description Roles: admin, provisioner, support, customer.
          */
         get: operations["listEventTypes"];
         put?: never;
@@ -391,6 +399,28 @@ export interface paths {
          * @description Roles: admin.
          */
         delete: operations["deleteEventType"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Create or change up to 1,000 endpoints with their organisations and apps, all or none
+         * @description Each line does what the `PUT`s of its organisation and its endpoint do. The body can be up to 8 MiB. Every line gets a result; if any is refused, the answer is still 200, with `stored: false`. No secret is shown.
+         *
+         *     Roles: admin, provisioner.
+         */
+        put: operations["importEndpoints"];
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -451,13 +481,13 @@ export interface paths {
         };
         /**
          * List organisations
-         * @description Roles: admin, support.
+         * @description Roles: admin, provisioner, support.
          */
         get: operations["listOrgs"];
         put?: never;
         /**
          * Create an organisation, and an app with the same id
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         post: operations["createOrg"];
         delete?: never;
@@ -475,14 +505,20 @@ export interface paths {
         };
         /**
          * Read an organisation, with its limits and their use
-         * @description Roles: admin, support.
+         * @description Roles: admin, provisioner, support.
          */
         get: operations["getOrg"];
-        put?: never;
+        /**
+         * Create an organisation with this id, or change it
+         * @description 201 if it was created, with an app of the same id. Otherwise the fields given change.
+         *
+         *     Roles: admin, provisioner.
+         */
+        put: operations["putOrg"];
         post?: never;
         /**
          * Delete an organisation and all that it has
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         delete: operations["deleteOrg"];
         options?: never;
@@ -491,7 +527,7 @@ export interface paths {
          * Change an organisation
          * @description A field that is left out stays as it is.
          *
-         *     Roles: admin.
+         *     Roles: admin, provisioner.
          */
         patch: operations["updateOrg"];
         trace?: never;
@@ -505,13 +541,13 @@ export interface paths {
         };
         /**
          * List an organisation's apps
-         * @description Roles: admin, support.
+         * @description Roles: admin, provisioner, support.
          */
         get: operations["listApps"];
         put?: never;
         /**
          * Create an app
-         * @description Roles: admin.
+         * @description Roles: admin, provisioner.
          */
         post: operations["createApp"];
         delete?: never;
@@ -529,7 +565,7 @@ export interface paths {
         };
         /**
          * List notifications, newest first
-         * @description Roles: admin, support.
+         * @description Roles: admin, provisioner, support.
          */
         get: operations["listNotifications"];
         put?: never;
@@ -682,6 +718,15 @@ export interface components {
             /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
             id: string;
             /**
+             * @description Your own strings, by name.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata: {
+                [key: string]: string;
+            };
+            /**
              * Format: date-time
              * @example 2027-01-02T10:00:00Z
              */
@@ -723,7 +768,16 @@ export interface components {
                 [key: string]: string;
             };
             /**
-             * @description A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap.
+             * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata?: {
+                [key: string]: string;
+            };
+            /**
+             * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
              * @example whsec_…
              */
             secret?: string;
@@ -864,6 +918,112 @@ export interface components {
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
         };
+        /** @description Endpoints to create or change, all or none. */
+        Import: {
+            /** @description Checks the lines and changes nothing. */
+            dry_run?: boolean;
+            lines: components["schemas"]["ImportLine"][];
+            /** @description For a dry run in several calls: how many endpoints the earlier calls would create, by organisation. They count against its limit. */
+            planned?: {
+                [key: string]: number;
+            };
+        };
+        /** @description An endpoint, with the organisation and the app that it belongs to. */
+        ImportLine: {
+            /**
+             * @description Created if it does not exist; org by default.
+             * @example acme
+             */
+            app?: string;
+            /** @example Billing */
+            description?: string;
+            /** @description Fixed on creation; live by default. */
+            environment?: components["schemas"]["Environment"];
+            /**
+             * @description Exact types, prefixes such as invoice.*, or *, the default.
+             * @example [
+             *       "invoice.*"
+             *     ]
+             */
+            event_types?: string[];
+            /**
+             * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
+             * @example {
+             *       "Authorization": "Bearer …"
+             *     }
+             */
+            headers?: {
+                [key: string]: string;
+            };
+            /**
+             * @description The endpoint's id within its app.
+             * @example billing
+             */
+            id: string;
+            /**
+             * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata?: {
+                [key: string]: string;
+            };
+            /**
+             * @description Created, with its first app, if it does not exist.
+             * @example acme
+             */
+            org: string;
+            /** @example Acme Ltd */
+            org_name?: string;
+            /**
+             * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
+             * @example whsec_…
+             */
+            secret?: string;
+            /** @enum {string} */
+            status?: "active" | "disabled";
+            /**
+             * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
+             * @example https://example.com/webhooks
+             */
+            url: string;
+        };
+        /** @description A result for each line of an import, in order. */
+        ImportReport: {
+            data: components["schemas"]["ImportResult"][];
+            /** @description False for a dry run, and if any line is refused. */
+            stored: boolean;
+        };
+        /** @description What a line of an import did, or would do. */
+        ImportResult: {
+            /** @description Other than an organisation's first. */
+            app_created?: boolean;
+            /**
+             * @description Why it is refused, as in a Problem.
+             * @example validation_failed
+             */
+            code?: string;
+            /**
+             * @description The cause of the refusal, for people.
+             * @example url is required
+             */
+            detail?: string;
+            /**
+             * @description On its endpoint.
+             * @enum {string}
+             */
+            effect: "created" | "changed" | "unchanged" | "refused";
+            /** @description Doorstep had turned the endpoint off, and it stays off. */
+            left_auto_disabled?: boolean;
+            /** @description With a first app of the same id. */
+            org_created?: boolean;
+            org_renamed?: boolean;
+            /** @description The line gave none. It is not shown; rotate it to get one. */
+            secret_generated?: boolean;
+            /** @description The endpoint has another secret than the line's, and keeps it. */
+            secret_kept?: boolean;
+        };
         /** @description A credential for the API. */
         Key: {
             /** @example acme */
@@ -874,6 +1034,12 @@ export interface components {
              */
             created_at: string;
             environment: string | null;
+            /**
+             * Format: date-time
+             * @description When it stops working; null for never.
+             * @example 2027-01-02T10:00:00Z
+             */
+            expires_at: string | null;
             /** @example key_m5x4t6w2y7b3c5dzk3v7q2 */
             id: string;
             /**
@@ -881,6 +1047,12 @@ export interface components {
              * @example dsk_…
              */
             key?: string;
+            /**
+             * Format: date-time
+             * @description It may lag by a minute.
+             * @example 2027-01-02T10:00:00Z
+             */
+            last_used_at: string | null;
             /** @example billing service */
             name: string;
             role: components["schemas"]["Role"];
@@ -998,7 +1170,21 @@ export interface components {
                 [key: string]: string;
             };
             /**
-             * @description A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap.
+             * @description Unique within its app; generated if left out.
+             * @example billing
+             */
+            id?: string;
+            /**
+             * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata?: {
+                [key: string]: string;
+            };
+            /**
+             * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
              * @example whsec_…
              */
             secret?: string;
@@ -1047,6 +1233,12 @@ export interface components {
             app_id?: string;
             /** @description Confines the key to one environment. */
             environment?: components["schemas"]["Environment"];
+            /**
+             * Format: date-time
+             * @description When it stops working, with its sessions and long polls; never by default.
+             * @example 2027-01-02T10:00:00Z
+             */
+            expires_at?: string;
             /** @example billing service */
             name?: string;
             role: components["schemas"]["Role"];
@@ -1066,6 +1258,15 @@ export interface components {
              */
             id?: string;
             limits?: components["schemas"]["LimitsChange"];
+            /**
+             * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata?: {
+                [key: string]: string;
+            };
             /** @example Acme Ltd */
             name?: string;
             /** @description Stops all attempts until it is false again. */
@@ -1121,6 +1322,15 @@ export interface components {
             /** @example acme */
             id: string;
             limits: components["schemas"]["Limits"];
+            /**
+             * @description Your own strings, by name.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata: {
+                [key: string]: string;
+            };
             /** @example Acme Ltd */
             name: string;
             /** @description While true, no attempt is made; deliveries wait. */
@@ -1139,6 +1349,15 @@ export interface components {
              */
             admin_emails?: string[];
             limits?: components["schemas"]["LimitsChange"];
+            /**
+             * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+             * @example {
+             *       "plan": "pro"
+             *     }
+             */
+            metadata?: {
+                [key: string]: string;
+            };
             /** @example Acme Ltd */
             name?: string;
             /** @description Stops all attempts until it is false again. */
@@ -1279,7 +1498,7 @@ export interface components {
          * @description What a key may do.
          * @enum {string}
          */
-        Role: "admin" | "publisher" | "support" | "customer" | "feed" | "metrics";
+        Role: "admin" | "provisioner" | "publisher" | "support" | "customer" | "feed" | "metrics";
         /** @description The replacement of an endpoint's secret. */
         Rotation: {
             /**
@@ -1879,7 +2098,10 @@ export interface operations {
     createEndpoint: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description For a day, the same request from the same API key returns the same endpoint. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 /** @description The app's id. */
                 app: string;
@@ -1913,7 +2135,7 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
-            /** @description Conflict: `endpoint_limit` */
+            /** @description Conflict: `already_exists`, `endpoint_limit`, `idempotency_conflict` */
             409: {
                 headers: {
                     [name: string]: unknown;
@@ -1955,6 +2177,70 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    putEndpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The app's id. */
+                app: string;
+                /** @description The endpoint's id. */
+                eid: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "url": "https://example.com/webhooks",
+                 *       "metadata": {
+                 *         "plan": "pro"
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["EndpointChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Endpoint"];
+                };
+            };
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Endpoint"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `already_exists`, `endpoint_limit` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            413: components["responses"]["RequestEntityTooLarge"];
             422: components["responses"]["UnprocessableEntity"];
             429: components["responses"]["TooManyRequests"];
             500: components["responses"]["InternalServerError"];
@@ -2454,6 +2740,59 @@ export interface operations {
             503: components["responses"]["ServiceUnavailable"];
         };
     };
+    importEndpoints: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "dry_run": true,
+                 *       "lines": [
+                 *         {
+                 *           "org": "acme",
+                 *           "id": "billing",
+                 *           "url": "https://example.com/webhooks"
+                 *         }
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["Import"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            /** @description Service Unavailable: `busy`, `unavailable` */
+            503: {
+                headers: {
+                    /** @description Seconds to wait before trying again. */
+                    "Retry-After"?: number;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listKeys: {
         parameters: {
             query?: {
@@ -2667,6 +3006,64 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    putOrg: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The organisation's id. */
+                org: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "name": "Acme Ltd"
+                 *     }
+                 */
+                "application/json": components["schemas"]["OrgChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Org"];
+                };
+            };
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Org"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `already_exists` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            413: components["responses"]["RequestEntityTooLarge"];
             422: components["responses"]["UnprocessableEntity"];
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
