@@ -105,7 +105,8 @@ func readEndpoints(ctx context.Context, query *bun.SelectQuery, lines []*models.
 	err := query.Model(&endpoints).Where(`deleted_at IS NULL AND pk = ANY (ARRAY(
 		SELECT found.pk FROM unnest(?::text[], ?::bigint[]) named (id, app_pk), LATERAL (
 			SELECT pk, id, app_pk FROM doorstep.endpoints
-			WHERE (id, app_pk) >= (named.id, named.app_pk) AND deleted_at IS NULL ORDER BY id, app_pk LIMIT 1) found
+			WHERE (id, app_pk) >= (named.id, named.app_pk) AND deleted_at IS NULL AND id <> ''
+			ORDER BY id, app_pk LIMIT 1) found
 		WHERE found.id = named.id AND found.app_pk = named.app_pk))`, array(ids), array(appPKs)).Scan(ctx)
 	for _, e := range endpoints {
 		in.Endpoints[models.EndpointName{App: appIDs[e.AppPK], ID: e.ID}] = e

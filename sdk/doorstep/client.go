@@ -30,8 +30,8 @@ const (
 
 // A Client calls one server with one key. It is safe for concurrent use; set its fields before the first call.
 //
-// It repeats a call that fails for a passing reason, if that cannot do anything twice: a read, a publish,
-// or a call that the server never took up.
+// It repeats a call that fails for a passing reason, if that cannot do anything twice: a read, a PUT, a publish,
+// the creation of an endpoint, or a call that the server never took up.
 type Client struct {
 	// MaxRetries is how often a call is repeated: 5 at first, over about 8 seconds.
 	MaxRetries int

@@ -157,7 +157,8 @@ ALTER TABLE doorstep.orgs ADD metadata jsonb;
 ALTER TABLE doorstep.endpoints ADD metadata jsonb, ADD sealed_for text;
 
 -- step: Make an endpoint's id unique within its app
-CREATE UNIQUE INDEX CONCURRENTLY endpoints_by_id ON doorstep.endpoints (id, app_pk) WHERE deleted_at IS NULL;
+-- The condition on the id, always true, keeps the index from queries that name none.
+CREATE UNIQUE INDEX CONCURRENTLY endpoints_by_id ON doorstep.endpoints (id, app_pk) WHERE deleted_at IS NULL AND id <> '';
 
 -- step: Keep the requests that created endpoints with an idempotency key
 CREATE TABLE doorstep.endpoint_creations (
