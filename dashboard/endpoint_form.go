@@ -15,6 +15,7 @@ type endpointForm struct {
 	*models.Endpoint
 	catalogue []*models.EventType
 	groups    []typeGroup
+	formats   []ui.Option
 	// listed are the stored types that are in the catalogue, and others the rest of the stored filter.
 	listed, others []string
 	// ticked and unmatched follow what the visitor sent, once there is that.
@@ -23,13 +24,7 @@ type endpointForm struct {
 
 func (v *visit) newEndpoint() error { return v.showEndpointForm(&models.Endpoint{}) }
 
-func (v *visit) editEndpoint() error {
-	endpoint, err := v.Service.Endpoint(v, v.caller, v.app.ID, v.endpointID())
-	if err != nil {
-		return err
-	}
-	return v.showEndpointForm(endpoint)
-}
+func (v *visit) editEndpoint() error { return v.showEndpointForm(v.subjectEndpoint) }
 
 func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
 	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
@@ -37,6 +32,9 @@ func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
 		return err
 	}
 	form := endpointForm{Endpoint: endpoint, catalogue: catalogue, groups: groupTypes(catalogue)}
+	if form.formats, err = v.formatOptions("The organisation's"); err != nil {
+		return err
+	}
 	for _, pattern := range endpoint.EventTypes {
 		if isListed(catalogue, pattern) {
 			form.listed = append(form.listed, pattern)
@@ -76,8 +74,11 @@ func (f endpointForm) headerLines() string {
 	return lines.String()
 }
 
-func (v *visit) endpointChange() (models.EndpointChange, error) {
-	change := models.EndpointChange{URL: v.form.Edit("url"), Description: v.form.Edit("description")}
+func (v *visit) endpointChange() (change models.EndpointChange, err error) {
+	change = models.EndpointChange{URL: v.form.Edit("url"), Description: v.form.Edit("description"), Format: v.formatChange()}
+	if change.Metadata, err = v.metadataChange(); err != nil {
+		return change, err
+	}
 	if v.form.Edited("catalogue", "event_types") {
 		change.EventTypes = new(slices.Concat(v.form.Values["catalogue"], v.form.List("event_types")))
 	}
@@ -122,10 +123,11 @@ func (v *visit) createEndpoint() error {
 		return err
 	}
 	change.Environment, change.Secret = models.Environment(v.form.Get("environment")), v.importedSecret()
-	endpoint, err := v.Service.CreateEndpoint(v, v.caller, v.app.ID, change)
+	endpoint, err := v.Service.CreateEndpoint(v, v.caller, v.app.ID, models.NewEndpoint{ID: v.form.Get("id"), EndpointChange: change}, "")
 	if err != nil {
-		return err
+		return besideID(err)
 	}
+	v.subjectEndpoint = endpoint
 	v.reveal(endpoint.Secret)
 	return v.showEndpoint(endpoint.ID)
 }

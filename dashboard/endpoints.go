@@ -27,6 +27,7 @@ type endpointView struct {
 	health   *models.Series
 	arrears  models.Arrears
 	terms    models.Terms
+	format   *models.Format
 	recent   []*models.Row
 	test     *testView
 	recovery *recoveryView
@@ -39,7 +40,15 @@ type testView struct {
 	attempt models.LogEntry
 }
 
-func (v *visit) endpointID() string { return v.http.Params("endpoint") }
+// endpointNamedNew stands in paths for the id "new", which is the path of the form that adds an endpoint.
+const endpointNamedNew = "new~"
+
+func (v *visit) endpointID() string {
+	if id := v.http.Params("endpoint"); id != endpointNamedNew {
+		return id
+	}
+	return "new"
+}
 
 func (v *visit) endpointPath() string { return v.appPath("endpoints", v.endpointID()) }
 
@@ -51,6 +60,9 @@ func (v *visit) showEndpoint(id string) (err error) {
 		return err
 	}
 	if e.terms, err = v.Service.Terms(v, v.caller, v.app.ID); err != nil {
+		return err
+	}
+	if e.format, err = v.Service.FormatOf(v, v.caller, v.app.ID, id); err != nil {
 		return err
 	}
 	if e.unmatched, err = v.unmatchedAfterChange(e.Endpoint); err != nil {
@@ -132,7 +144,7 @@ func (v *visit) rotateSecret() error {
 	if err != nil {
 		return err
 	}
-	v.reveal(secret)
+	v.reveal(secret.Secret)
 	return v.endpoint()
 }
 

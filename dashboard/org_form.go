@@ -16,11 +16,19 @@ import (
 // ownSchedule is the choice, beside the presets, of listing the waits.
 const ownSchedule = "own"
 
-func (v *visit) newOrg() error { return v.render(orgFormPage(v, &models.Org{})) }
+func (v *visit) newOrg() error { return v.showOrgForm(&models.Org{}) }
 
 func (v *visit) editOrg() error {
 	v.form.Editing = true
-	return v.render(orgFormPage(v, v.organisation))
+	return v.showOrgForm(v.organisation)
+}
+
+func (v *visit) showOrgForm(org *models.Org) error {
+	formats, err := v.formatOptions("The default")
+	if err != nil {
+		return err
+	}
+	return v.render(orgFormPage(v, org, formats))
 }
 
 func (v *visit) createOrg() error {
@@ -80,9 +88,12 @@ func (v *visit) orgChange() (models.OrgChange, error) {
 	endpoints, endpointsErr := v.limit("limits.max_endpoints")
 	perMinute, perMinuteErr := v.limit("limits.per_minute")
 	inFlight, inFlightErr := v.limit("limits.max_in_flight")
+	metadata, metadataErr := v.metadataChange()
 	change := models.OrgChange{
-		Name:   v.form.Edit("name"),
-		Limits: &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
+		Name:     v.form.Edit("name"),
+		Metadata: metadata,
+		Format:   v.formatChange(),
+		Limits:   &models.LimitsChange{MaxEndpoints: endpoints, PerMinute: perMinute, MaxInFlight: inFlight},
 	}
 	if v.form.Edited("admin_emails") {
 		change.AdminEmails = new(v.form.List("admin_emails"))
@@ -90,7 +101,7 @@ func (v *visit) orgChange() (models.OrgChange, error) {
 	if v.form.Edited("retry.preset", "retry.delays_seconds", "retry.timeout_seconds") {
 		change.Retry = &retry
 	}
-	return change, cmp.Or(retryErr, endpointsErr, perMinuteErr, inFlightErr)
+	return change, cmp.Or(metadataErr, retryErr, endpointsErr, perMinuteErr, inFlightErr)
 }
 
 // limit reads a ceiling, if it was edited. An empty one follows the operator's default.

@@ -158,13 +158,16 @@ func (f *Format) SignsOnce() bool { return f.Signature != nil && f.Signature.Sep
 // AddsNothing reports whether its requests are Doorstep's plain ones.
 func (f *Format) AddsNothing() bool { return f.Body == EnvelopeBody && len(f.headersSet()) == 0 }
 
+// ErrNoSuchFormat refuses an endpoint or an organisation whose format does not exist.
+var ErrNoSuchFormat = Invalid("format", "must name a format that exists, or be null; there is no such format")
+
 // setFormat applies an optional change to a field that names a format. The store checks that it exists.
 func setFormat(target **string, change nullable.Nullable[string]) error {
 	if change.IsNull() {
 		*target = nil
 	} else if name, err := change.Get(); err == nil {
 		if !IsID(name) {
-			return Invalid("format", "must be the name of a format, or null")
+			return ErrNoSuchFormat
 		}
 		*target = &name
 	}

@@ -79,6 +79,15 @@ func (s *Service) FormatsInUse(ctx context.Context, c Caller, appID string, envi
 	return s.store.FormatsInUse(ctx, scope)
 }
 
+// FormatOf returns the format that an endpoint's next attempt has.
+func (s *Service) FormatOf(ctx context.Context, c Caller, appID, endpointID string) (*models.Format, error) {
+	endpoint, err := s.Endpoint(ctx, c, appID, endpointID)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.FormatOf(ctx, endpoint)
+}
+
 // DeleteFormat deletes a format that nothing uses.
 func (s *Service) DeleteFormat(ctx context.Context, c Caller, name string) error {
 	_, err := s.Format(ctx, c, name)

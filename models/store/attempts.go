@@ -14,7 +14,7 @@ import (
 // routeColumns selects from the column route, a row of doorstep.routes.
 const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, (route).org_pk, (route).org_id, (route).url,
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
-	(route).failing, (route).has_healthy_peer,
+	(route).sealed_for, (route).failing, (route).has_healthy_peer,
 	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight,
 	(route).format, `
 
@@ -34,7 +34,8 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	var own models.Overrides
 	var format, spec pgtype.Text
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
-		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets, &r.Failing, &r.HasHealthyPeer,
+		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets,
+		&r.SealedFor, &r.Failing, &r.HasHealthyPeer,
 		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &format, &spec)...)
 	r.Policy = own.Over(s.defaults)
 	// One that cannot be read is a fault of its own attempts, and must not fail the others in the statement.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/uptrace/bun"
 
@@ -139,10 +140,10 @@ func (s *Store) DeleteFormat(ctx context.Context, name string) error {
 	return models.Conflict("in_use", "the format %s is in use, as by %s; choose another there first", name, user)
 }
 
-// unknownFormat explains the error of storing an endpoint or an organisation whose format does not exist.
-func unknownFormat(err error, name *string) error {
-	if name != nil && postgres.SQLState(err) == postgres.ForeignKeyViolation {
-		return models.Invalid("format", "names %s, and there is no such format", *name)
+// explainFormat names the cause if an endpoint or an organisation could not be stored for want of its format.
+func explainFormat(err error) error {
+	if strings.HasSuffix(postgres.Constraint(err), "_format_fkey") {
+		return models.ErrNoSuchFormat
 	}
 	return err
 }
