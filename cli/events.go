@@ -67,6 +67,9 @@ func eventsShowCommand() *cobra.Command {
 		if len(row.Tags) > 0 {
 			t.row("Tags", strings.Join(row.Tags, ", "))
 		}
+		if row.OrderingKey != nil {
+			t.row("Ordering key", *row.OrderingKey)
+		}
 		t.row("Body", row.Body)
 		for _, delivery := range row.Deliveries {
 			showDelivery(t, delivery)

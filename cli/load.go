@@ -26,7 +26,7 @@ type load struct {
 	input *input
 	// name is empty for a stream that has none, whose events are always new.
 	name string
-	// defaults has the environment and the tags of events that give none.
+	// defaults has the environment, the ordering key and the tags of events that give none.
 	defaults doorstep.NewEvent
 }
 
@@ -61,8 +61,8 @@ func (l *load) batches(ctx context.Context) <-chan batch {
 	return batches
 }
 
-// read gives each event of a named input that has no idempotency key a digest of the input up to it. So a rerun has
-// the same keys however it is batched and whatever follows, while identical lines differ, and no state has to be kept.
+// read gives each event of a named input that has no id or idempotency key a digest of the input up to it. So a rerun
+// has the same keys however it is batched and whatever follows, while identical lines differ, and no state has to be kept.
 func (l *load) read(ctx context.Context, reads chan<- read) {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q", l.name)
@@ -71,9 +71,12 @@ func (l *load) read(ctx context.Context, reads chan<- read) {
 		if l.name != "" {
 			digest.Write(e.text)
 			key := "send:" + base64.RawURLEncoding.EncodeToString(digest.Sum(nil)[:18])
-			e.event.IdempotencyKey = cmp.Or(e.event.IdempotencyKey, key)
+			if e.event.ID == "" {
+				e.event.IdempotencyKey = cmp.Or(e.event.IdempotencyKey, key)
+			}
 		}
 		e.event.Environment = cmp.Or(e.event.Environment, l.defaults.Environment)
+		e.event.OrderingKey = cmp.Or(e.event.OrderingKey, l.defaults.OrderingKey)
 		if len(e.event.Tags) == 0 {
 			e.event.Tags = l.defaults.Tags
 		}

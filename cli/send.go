@@ -35,7 +35,7 @@ no name unless you give one, and without one its events are always new.`,
   ./export-events | doorstep send --app acme --name 2027-01-02`,
 		Args: cobra.MaximumNArgs(1),
 	}, func(cmd *cobra.Command, s *session, args []string) error {
-		if given := cmd.Flags().Changed; given("type") || given("data") || given("idempotency-key") {
+		if given := cmd.Flags().Changed; given("type") || given("data") || given("id") || given("idempotency-key") {
 			if !given("type") || !given("data") || given("name") || len(args) > 0 {
 				return Usagef("give --type and --data for one event, or else a file of events")
 			}
@@ -60,7 +60,9 @@ no name unless you give one, and without one its events are always new.`,
 	})
 	cmd.Flags().StringVar(&event.Type, "type", "", "the type of one event")
 	cmd.Flags().StringVar(&data, "data", "", "its data, as JSON")
+	cmd.Flags().StringVar(&event.ID, "id", "", "your own id for it")
 	cmd.Flags().StringVar(&event.IdempotencyKey, "idempotency-key", "", "its idempotency key")
+	cmd.Flags().StringVar(&event.OrderingKey, "ordering-key", "", "the ordering key of events that have none")
 	cmd.Flags().StringArrayVar(&event.Tags, "tag", nil, "a tag for events that have none; repeatable")
 	environmentFlag(cmd, &event.Environment, "the environment of events that name none (default live)")
 	cmd.Flags().StringVar(&name, "name", "", "the input's name, under which it is not published twice (default the file's name)")
@@ -88,7 +90,7 @@ func (s *session) sendOne(ctx context.Context, event doorstep.NewEvent) error {
 		return err
 	}
 	if accepted.Repeat && !s.json {
-		defer s.note("This is a repeat: the event with that idempotency key was already there, and nothing was stored.")
+		defer s.note("This is a repeat: the event with that id or idempotency key was already there, and nothing was stored.")
 	}
 	return s.result(accepted, "%s", accepted.ID)
 }
@@ -126,7 +128,7 @@ func (s *session) sendAll(ctx context.Context, l *load, size int64) error {
 	if sent.Repeated > 0 {
 		summary += fmt.Sprintf(" %s already there.", count(sent.Repeated, "repeated event was", "repeated events were"))
 		if l.name != "" && !s.json {
-			defer s.note("To publish anew the events that have no idempotency_key of their own, give another --name.")
+			defer s.note("To publish anew the events that have no id or idempotency_key of their own, give another --name.")
 		}
 	}
 	return s.result(sent, "%s", summary)
@@ -142,7 +144,7 @@ func (s *session) reportStop(l *load, sent tally) {
 	}
 	s.note("Stopped after %s, the last on line %d: %d new, %d repeated.", sent.events(), sent.lastLine, sent.Published, sent.Repeated)
 	if l.name == "" {
-		s.note("The input has no --name, so sending it again would publish anew those that have no idempotency_key.")
+		s.note("The input has no --name, so sending it again would publish anew those that have no id or idempotency_key.")
 	} else {
 		s.note("Running it again will not publish them twice.")
 	}

@@ -285,7 +285,7 @@ func eventTypeFormPage(v *visit, t *models.EventType) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if t.Type == "" {
-				templ_7745c5c3_Err = v.form.Input(ui.Field{Name: "type", Label: "Type", Required: true, Code: true, Placeholder: "invoice.paid", Hint: "Dotted words. An entry with this type is replaced."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = v.form.Input(ui.Field{Name: "type", Label: "Type", Required: true, Code: true, Placeholder: "invoice.paid", Hint: "Dotted words, which can hold : and /. An entry with this type is replaced."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

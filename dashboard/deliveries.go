@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 
 	"doorstep/dashboard/ui"
 	"doorstep/models"
@@ -34,7 +33,7 @@ func (v *visit) deliveries() error {
 		list.endpoints = endpoints
 	}
 	if text := v.form.Get("q"); text != "" {
-		return v.search(list.path, text)
+		return v.search(list, text)
 	}
 	if endpointID := v.form.Get("endpoint_id"); len(v.form.Values["endpoint_id"]) == 1 && v.app == nil {
 		appID, err := v.Service.AppOf(v, v.caller, endpointID)
@@ -74,29 +73,41 @@ func (v *visit) findRows(list *deliveryList) (err error) {
 	return err
 }
 
-// search goes to the event or endpoint with that id, or else to the events with that tag.
-func (v *visit) search(listPath, text string) (err error) {
-	var appID string
-	kind := "endpoints"
-	if strings.HasPrefix(text, "evt_") {
-		kind = "events"
+// search goes to the event with that id, or lists those of several apps that have it.
+// Failing that it goes to the endpoint with that id, or else to the events with that tag.
+func (v *visit) search(list deliveryList, text string) (err error) {
+	if list.Page, err = v.eventsWithID(text); err != nil {
+		return err
 	}
-	switch {
-	case v.app == nil:
+	if len(list.Data) == 1 && list.NextCursor == nil && v.form.Get("cursor") == "" {
+		return v.redirect(v.path("apps", list.Data[0].AppID, "events", list.Data[0].EventID))
+	} else if len(list.Data) > 0 {
+		return v.render(deliveriesPage(v, list))
+	}
+	var appID string
+	if v.app == nil {
 		appID, err = v.Service.AppOf(v, v.caller, text)
-	case kind == "events":
-		appID = v.app.ID
-		_, err = v.Service.Row(v, v.caller, appID, text)
-	default:
+	} else {
 		appID = v.app.ID
 		_, err = v.Service.Endpoint(v, v.caller, appID, text)
 	}
 	if models.IsNotFound(err) {
-		return v.redirect(listPath + "?tag=" + url.QueryEscape(text))
+		return v.redirect(list.path + "?tag=" + url.QueryEscape(text))
 	} else if err != nil {
 		return err
 	}
-	return v.redirect(v.path("apps", appID, kind, text))
+	return v.redirect(v.path("apps", appID, "endpoints", text))
+}
+
+func (v *visit) eventsWithID(id string) (models.Page[*models.Row], error) {
+	if v.app == nil {
+		return v.Service.RowsWithID(v, v.caller, id, v.pageRequest())
+	}
+	row, err := v.Service.Row(v, v.caller, v.app.ID, id)
+	if models.IsNotFound(err) {
+		return models.Page[*models.Row]{}, nil
+	}
+	return models.Page[*models.Row]{Data: []*models.Row{row}}, err
 }
 
 // narrowed reports whether any filter but the status is set.

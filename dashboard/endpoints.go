@@ -95,7 +95,7 @@ func (v *visit) testResult(endpointID, eventID string) (*testView, error) {
 		return nil, err
 	}
 	if own := onlyTo(endpointID, row).Deliveries; len(own) > 0 && len(own[0].Log) > 0 {
-		return &testView{row.EventID, own[0].Log[0]}, nil
+		return &testView{row.UUID, own[0].Log[0]}, nil
 	}
 	return nil, nil
 }

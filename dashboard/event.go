@@ -2,7 +2,9 @@ package dashboard
 
 import (
 	"slices"
+	"strings"
 
+	"doorstep/handlers"
 	"doorstep/models"
 )
 
@@ -14,9 +16,11 @@ type eventView struct {
 	terms        models.Terms
 }
 
+func (v *visit) eventID() string { return handlers.Unescape(v.http.Params("event")) }
+
 func (v *visit) event() (err error) {
 	var e eventView
-	if e.Row, err = v.Service.Row(v, v.caller, v.app.ID, v.http.Params("event")); err != nil {
+	if e.Row, err = v.Service.Row(v, v.caller, v.app.ID, v.eventID()); err != nil {
 		return err
 	}
 	if e.destinations, err = v.Service.Destinations(v, v.caller, e.Row); err != nil {
@@ -25,21 +29,21 @@ func (v *visit) event() (err error) {
 	if e.terms, err = v.Service.Terms(v, v.caller, v.app.ID); err != nil {
 		return err
 	}
-	e.path = v.appPath("events", e.EventID.String())
+	e.path = v.appPath("events", e.EventID)
 	return v.render(eventPage(v, e))
 }
 
 func (v *visit) eventBody() error {
-	row, err := v.Service.Row(v, v.caller, v.app.ID, v.http.Params("event"))
+	row, err := v.Service.Row(v, v.caller, v.app.ID, v.eventID())
 	if err != nil {
 		return err
 	}
-	v.http.Attachment(row.EventID.String() + ".json")
+	v.http.Attachment(strings.ReplaceAll(row.EventID, ":", "_") + ".json")
 	return v.http.SendString(row.Body)
 }
 
 func (v *visit) sendAgain() error {
-	id, endpointID := v.http.Params("event"), v.form.Get("endpoint_id")
+	id, endpointID := v.eventID(), v.form.Get("endpoint_id")
 	if err := v.turnOnIfAsked(endpointID); err != nil {
 		return err
 	}
@@ -78,5 +82,5 @@ func resendOutcome(row *models.Row, destinations map[string]*models.Endpoint) ou
 }
 
 func (v *visit) eraseEvent() error {
-	return v.done(v.Service.EraseEvent(v, v.caller, v.app.ID, v.http.Params("event")), v.appPath("deliveries"), deleted)
+	return v.done(v.Service.EraseEvent(v, v.caller, v.app.ID, v.eventID()), v.appPath("deliveries"), deleted)
 }

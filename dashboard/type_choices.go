@@ -18,7 +18,10 @@ func groupTypes(catalogue []*models.EventType) (groups []typeGroup) {
 	var names []string
 	byName := map[string][]*models.EventType{}
 	for _, entry := range catalogue {
-		name, _, _ := strings.Cut(entry.Type, ".")
+		name := entry.Type
+		if end := strings.IndexAny(name, ".:/"); end > 0 {
+			name = name[:end]
+		}
 		if byName[name] == nil {
 			names = append(names, name)
 		}

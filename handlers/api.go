@@ -60,6 +60,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	a.endpointRoutes()
 	a.orgRoutes()
 	a.keyRoutes()
+	acceptSlashesInTypes(server)
 	a.catalogueRoutes()
 	a.portalRoutes()
 	return document

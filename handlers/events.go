@@ -15,7 +15,7 @@ type publishParams struct {
 
 type batchParams struct {
 	InApp
-	IdempotencyKey string `header:"Idempotency-Key" doc:"Gives each event that has no idempotency_key one made of this and its place in the batch."`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"Gives each event that has no id or idempotency_key a key made of this and its place in the batch."`
 }
 
 type feedParams struct {

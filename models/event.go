@@ -3,16 +3,12 @@ package models
 import (
 	"bytes"
 	"cmp"
-	"database/sql/driver"
-	"encoding/binary"
 	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 )
 
 // The limits of a publish.
@@ -45,60 +41,10 @@ func (e Environment) Check() error {
 	return nil
 }
 
-// An EventID is a version 7 UUID: it starts with the event's time, in milliseconds.
-type EventID [16]byte
-
-const eventIDPrefix = "evt_"
-
-// NewEventID returns an id that sorts after all that this process has made.
-func NewEventID() EventID { return EventID(uuid.Must(uuid.NewV7())) }
-
-// FirstEventID returns the lowest id that an event created at t or later can have. After the
-// milliseconds and the version, an id has the rest of the time in units of 256 ns.
-func FirstEventID(t time.Time) (id EventID) {
-	millis, rest := min(max(t.UnixMilli(), 0), 1<<48-1), t.Nanosecond()%1e6
-	binary.BigEndian.PutUint64(id[:], uint64(millis)<<16|0x7000|uint64(rest)>>8)
-	return id
-}
-
-// ParseEventID reads the form that String gives.
-func ParseEventID(text string) (id EventID, ok bool) {
-	digits, ok := strings.CutPrefix(text, eventIDPrefix)
-	if !ok || len(digits) != hex.EncodedLen(len(id)) {
-		return id, false
-	}
-	_, err := hex.Decode(id[:], []byte(digits))
-	return id, err == nil
-}
-
-func (id EventID) String() string { return eventIDPrefix + hex.EncodeToString(id[:]) }
-
-// Time returns when the event was created.
-func (id EventID) Time() time.Time {
-	return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:]) >> 16)).UTC()
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (id EventID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (id *EventID) UnmarshalText(text []byte) error {
-	var ok bool
-	if *id, ok = ParseEventID(string(text)); !ok {
-		return NotFound("event", string(text))
-	}
-	return nil
-}
-
-// Value implements driver.Valuer.
-func (id EventID) Value() (driver.Value, error) { return uuid.UUID(id).Value() }
-
-// Scan implements sql.Scanner.
-func (id *EventID) Scan(src any) error { return (*uuid.UUID)(id).Scan(src) }
-
 // An Event is what a publisher hands over.
 type Event struct {
 	ID          EventID
+	CallerID    string // empty unless the publisher gave an id
 	AppID       string
 	Environment Environment
 	Type        string
@@ -106,6 +52,9 @@ type Event struct {
 
 	body []byte // set by Pack
 }
+
+// PublicID returns the id that receivers, the API, the pages and the log show.
+func (e *Event) PublicID() string { return e.ID.PublicID(e.CallerID) }
 
 // Pack copies Data into the body and keeps only that, so that an attempt holds one copy and not two.
 func (e *Event) Pack() {
@@ -120,8 +69,11 @@ func (e *Event) Body() []byte {
 	if e.body != nil {
 		return e.body
 	}
-	b := make([]byte, 0, 150+len(e.Type)+len(e.AppID)+len(e.Data))
-	b = hex.AppendEncode(append(b, `{"id":"`+eventIDPrefix...), e.ID[:])
+	b := make([]byte, 0, 150+len(e.CallerID)+len(e.Type)+len(e.AppID)+len(e.Data))
+	b = append(append(b, `{"id":"`...), e.CallerID...)
+	if e.CallerID == "" {
+		b = hex.AppendEncode(append(b, eventIDPrefix...), e.ID[:])
+	}
 	b = append(append(b, `","type":"`...), e.Type...)
 	b = e.ID.Time().AppendFormat(append(b, `","timestamp":"`...), "2006-01-02T15:04:05.000Z")
 	b = append(append(b, `","app_id":"`...), e.AppID...)
@@ -132,23 +84,28 @@ func (e *Event) Body() []byte {
 
 // NewEvent describes an event to publish.
 type NewEvent struct {
-	Type           string         `json:"type" maxLength:"255" doc:"Dotted words of letters, digits, _ and -." example:"invoice.paid"`
+	ID             *string        `json:"id,omitempty" pattern:"^[A-Za-z0-9_:-]{1,128}$" doc:"Your own id, unique within the app, to stand for Doorstep's everywhere. Repeating it works as repeating an idempotency_key does; give one of the two." example:"invoice:4711:paid"`
+	Type           string         `json:"type" maxLength:"255" doc:"Dotted words of letters, digits, _, -, : and /." example:"invoice.paid"`
 	Data           jsontext.Value `json:"data" doc:"Any JSON value, up to 1 MiB and 128 levels deep. It is delivered byte for byte."`
 	Environment    Environment    `json:"environment,omitempty" enum:"live,test" doc:"live, unless the key is confined to test."`
 	IdempotencyKey string         `json:"idempotency_key,omitempty" maxLength:"255" doc:"Publishing again with this key, type and data returns the first event's id."`
+	OrderingKey    string         `json:"ordering_key,omitempty" maxLength:"255" doc:"Names the series that the event belongs to, such as one invoice's events." example:"invoice:4711"`
 	Tags           []string       `json:"tags,omitempty" maxItems:"5" nullable:"false" doc:"To find the event by later." example:"[\"invoice:4711\"]"`
 	Inline         *bool          `json:"inline,omitempty" doc:"false leaves the first attempt to the queue."`
 }
 
 // Accepted names an event that is committed.
 type Accepted struct {
-	ID     EventID `json:"id"`
-	Repeat bool    `json:"repeat,omitzero" doc:"true if its idempotency key found it there already, so that nothing was stored. Otherwise absent."`
+	ID     string `json:"id"`
+	Repeat bool   `json:"repeat,omitzero" doc:"true if its id or idempotency key found it there already, so that nothing was stored. Otherwise absent."`
 }
 
 // Check refuses an event that breaks a rule, and tidies its tags. Data is taken to be valid JSON.
 func (n *NewEvent) Check() error {
-	if err := cmp.Or(CheckEventType("type", n.Type), n.Environment.Check(), CheckLine("idempotency_key", n.IdempotencyKey, maxKeyLength)); err != nil {
+	err := cmp.Or(
+		CheckEventType("type", n.Type), n.Environment.Check(), n.checkID(),
+		CheckLine("idempotency_key", n.IdempotencyKey, maxKeyLength), CheckLine("ordering_key", n.OrderingKey, maxKeyLength))
+	if err != nil {
 		return err
 	}
 	if len(n.Data) == 0 {
@@ -174,14 +131,55 @@ func (n *NewEvent) Check() error {
 	return checkData("data", n.Data)
 }
 
-// ShareIdempotencyKey gives each event of a batch that has no key one made of the batch's key and its place.
+func (n *NewEvent) checkID() error {
+	if n.ID == nil {
+		return nil
+	}
+	if err := CheckCallerID(*n.ID); err != nil || n.IdempotencyKey == "" {
+		return err
+	}
+	return Invalid("id", "already makes a repeat harmless, and cannot be given with an idempotency_key")
+}
+
+// CallerID returns the id that the publisher gave, or "".
+func (n *NewEvent) CallerID() string { return valueOr(n.ID, "") }
+
+// A RepeatKey is what two publishes to one app share if the second repeats the first, or conflicts with it.
+type RepeatKey struct {
+	callerID, idempotencyKey string
+	environment              Environment
+}
+
+// RepeatKey returns false for an event that is always new. An id spans both environments, and a key does not.
+func (n *NewEvent) RepeatKey() (RepeatKey, bool) {
+	if n.ID != nil {
+		return RepeatKey{callerID: *n.ID}, true
+	}
+	return RepeatKey{idempotencyKey: n.IdempotencyKey, environment: n.Environment}, n.IdempotencyKey != ""
+}
+
+// ErrOtherContent refuses the event because its id or idempotency key belongs to a different one.
+func (n *NewEvent) ErrOtherContent() *Error {
+	field := "idempotency_key"
+	if n.ID != nil {
+		field = "id"
+	}
+	return Conflict("idempotency_conflict", "this %s was used for an event with another type or data", field)
+}
+
+// ErrOtherEnvironment refuses an event whose id the app's other environment holds.
+var ErrOtherEnvironment = Conflict("idempotency_conflict", "this id was used for an event in the other environment")
+
+// ShareIdempotencyKey gives each event of a batch that has no id or key a key made of the batch's key and its place.
 func ShareIdempotencyKey(events []NewEvent, key string) error {
 	if err := CheckLine("Idempotency-Key", key, maxKeyLength); err != nil {
 		return err
 	}
 	digest := hex.EncodeToString(HashToken(key))
 	for i := range events {
-		events[i].IdempotencyKey = cmp.Or(events[i].IdempotencyKey, "batch:"+digest+":"+strconv.Itoa(i))
+		if _, hasOwn := events[i].RepeatKey(); !hasOwn {
+			events[i].IdempotencyKey = "batch:" + digest + ":" + strconv.Itoa(i)
+		}
 	}
 	return nil
 }

@@ -24,11 +24,19 @@ func CheckEventType(field, eventType string) error {
 		return Invalid(field, "is longer than the limit of %d characters", maxTypeLength)
 	}
 	for word := range strings.SplitSeq(eventType, ".") {
-		if !isWord(word) {
-			return Invalid(field, "must be dotted words of letters, digits, _ and -, such as invoice.paid; got %q", eventType)
+		if !isWord(strings.Map(asWordCharacter, word)) {
+			return Invalid(field, "must be dotted words of letters, digits, _, -, : and /, such as invoice.paid; got %q", eventType)
 		}
 	}
 	return nil
+}
+
+// asWordCharacter lets the words of a type hold : and /, as other senders' types do.
+func asWordCharacter(r rune) rune {
+	if r == ':' || r == '/' {
+		return '_'
+	}
+	return r
 }
 
 // CheckPattern refuses anything but an exact type, a prefix such as invoice.* or *.

@@ -19,8 +19,9 @@ type Overview struct {
 
 // OldestPending names the event that has been waiting longest.
 type OldestPending struct {
-	EventID EventID
-	AppID   string
+	EventID  EventID
+	CallerID string
+	AppID    string
 }
 
 // A FailingEndpoint is an active endpoint whose last attempt failed.

@@ -28,10 +28,10 @@ func FuzzEventID(f *testing.F) {
 }
 
 func FuzzEventTypeAndPattern(f *testing.F) {
-	for _, text := range []string{"invoice.paid", "invoice.*", "*", "a..b", "*.a", "a*", "é"} {
+	for _, text := range []string{"invoice.paid", "invoice.*", "*", "a..b", "*.a", "a*", "é", "orders/create", "a:b.*", "orders/*"} {
 		f.Add(text)
 	}
-	dotted := regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+	dotted := regexp.MustCompile(`^[\w:/-]+(\.[\w:/-]+)*$`)
 	isType := func(text string) bool { return dotted.MatchString(text) && len(text) <= maxTypeLength }
 	f.Fuzz(func(t *testing.T, text string) {
 		require.Equal(t, isType(text), CheckEventType("type", text) == nil)

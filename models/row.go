@@ -23,11 +23,13 @@ var Statuses = []Status{Pending, Failed, Delivered, Skipped}
 
 // A Row is an event with its deliveries.
 type Row struct {
-	EventID         EventID     `json:"event_id"`
+	UUID            EventID     `json:"-"` // what Doorstep itself knows the event by
+	EventID         string      `json:"event_id"`
 	AppID           string      `json:"app_id"`
 	Type            string      `json:"type" example:"invoice.paid"`
 	Environment     Environment `json:"environment" enum:"live,test"`
 	Tags            []string    `json:"tags" nullable:"false"`
+	OrderingKey     *string     `json:"ordering_key"`
 	CreatedAt       time.Time   `json:"created_at"`
 	Status          Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
 	Body            string      `json:"body" doc:"The exact bytes that are sent."`

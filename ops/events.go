@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"doorstep/models"
-	"doorstep/models/store"
 )
 
 // Publish stores an event and starts its deliveries.
@@ -73,26 +72,27 @@ func (s *Service) Rows(ctx context.Context, c Caller, appID string, filter model
 
 // Row returns an event with its deliveries and their logs.
 func (s *Service) Row(ctx context.Context, c Caller, appID, eventID string) (*models.Row, error) {
-	scope, id, err := s.event(ctx, c, ReadApp, appID, eventID)
+	scope, err := s.scope(ctx, c, ReadApp, appID, "")
 	if err != nil {
 		return nil, err
 	}
-	return s.store.Row(ctx, scope, id)
+	return s.store.Row(ctx, scope, eventID)
 }
 
 // EraseEvent deletes an event with its deliveries and logs.
 func (s *Service) EraseEvent(ctx context.Context, c Caller, appID, eventID string) error {
-	scope, id, err := s.event(ctx, c, ChangeApp, appID, eventID)
+	scope, err := s.scope(ctx, c, ChangeApp, appID, "")
 	if err != nil {
 		return err
 	}
 	defer s.engine.Wake(scope.App.OrgPK)
-	return s.store.EraseEvent(ctx, scope, id)
+	return s.store.EraseEvent(ctx, scope, eventID)
 }
 
-func (s *Service) event(ctx context.Context, c Caller, action Action, appID, eventID string) (scope store.Scope, id models.EventID, err error) {
-	if scope, err = s.scope(ctx, c, action, appID, ""); err == nil {
-		err = id.UnmarshalText([]byte(eventID))
+// RowsWithID lists the events of all apps that have an id, without their bodies.
+func (s *Service) RowsWithID(ctx context.Context, c Caller, eventID string, page models.PageRequest) (models.Page[*models.Row], error) {
+	if err := c.mayReadAll(); err != nil {
+		return models.Page[*models.Row]{}, err
 	}
-	return scope, id, err
+	return s.store.RowsWithID(ctx, eventID, page)
 }

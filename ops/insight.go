@@ -85,7 +85,7 @@ func (s *Service) RowsAcrossApps(ctx context.Context, c Caller, filter models.Ro
 	return s.store.RowsAcrossApps(ctx, filter, page)
 }
 
-// AppOf returns the id of the app that has the event or the endpoint with that id.
+// AppOf returns the id of the app that has the endpoint with that id.
 func (s *Service) AppOf(ctx context.Context, c Caller, id string) (string, error) {
 	if err := c.mayReadAll(); err != nil {
 		return "", err

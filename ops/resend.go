@@ -12,7 +12,7 @@ const testsPerMinute = 20
 
 // SendAgain sends an event again: to the endpoint if one is named, else wherever it went or would go now.
 func (s *Service) SendAgain(ctx context.Context, c Caller, appID, eventID, endpointID string) error {
-	scope, id, err := s.event(ctx, c, Resend, appID, eventID)
+	scope, err := s.scope(ctx, c, Resend, appID, "")
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (s *Service) SendAgain(ctx context.Context, c Caller, appID, eventID, endpo
 			return err
 		}
 	}
-	return s.engine.Publisher.Resend(ctx, scope, id, endpoint)
+	return s.engine.Publisher.Resend(ctx, scope, eventID, endpoint)
 }
 
 // TestApp sends a test event to the app's first endpoint, in one environment if that is given.

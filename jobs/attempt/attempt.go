@@ -55,7 +55,7 @@ func (r *Runner) Run(lease *models.Lease, slot *limiter.Slot) *models.Report {
 func (r *Runner) prepareAndSend(lease *models.Lease, slot *limiter.Slot) (report *models.Report) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.Observers.Log.Error("panic in an attempt", "event", lease.Event.ID, "cause", cause, "stack", string(debug.Stack()))
+			r.Observers.Log.Error("panic in an attempt", "event", lease.Event.PublicID(), "cause", cause, "stack", string(debug.Stack()))
 			report = lease.Fault("Doorstep met a fault of its own, which its log describes")
 		}
 	}()
@@ -92,7 +92,7 @@ func (r *Runner) log(report *models.Report) {
 	ctx, level, lease := context.Background(), logLevels[report.Kind], report.Lease
 	if r.Observers.Log.Enabled(ctx, level) {
 		r.Observers.Log.Log(ctx, level, "attempt", "outcome", report.Kind, "org", lease.Route.OrgID, "app", lease.Event.AppID,
-			"endpoint", lease.Route.EndpointID, "event", lease.Event.ID, "attempt", lease.Attempt,
+			"endpoint", lease.Route.EndpointID, "event", lease.Event.PublicID(), "attempt", lease.Attempt,
 			"status_code", report.StatusCode, "duration_ms", report.Duration.Milliseconds(), "error", report.Error)
 	}
 }

@@ -32,6 +32,9 @@ func errLocked(request *store.Publication) error {
 	if slices.ContainsFunc(request.Events, func(event models.NewEvent) bool { return event.IdempotencyKey != "" }) {
 		held = "this idempotency_key, or " + held
 	}
+	if slices.ContainsFunc(request.Events, func(event models.NewEvent) bool { return event.ID != nil }) {
+		held = "this id, or " + held
+	}
 	return models.Unavailable("busy", "an open transaction holds "+held+"; nothing was stored, so try again")
 }
 
@@ -81,11 +84,15 @@ func (p *Publisher) commit(ctx context.Context, request *store.Publication) (sto
 func (p *Publisher) commitGroup(publications []*store.Publication) ([]commitResult, error) {
 	results := make([]commitResult, len(publications))
 	var together []*store.Publication
-	keys := map[idempotencyKey]bool{}
+	type keyInApp struct {
+		app string
+		key models.RepeatKey
+	}
+	keys := map[keyInApp]bool{}
 	for i, request := range publications {
 		for _, event := range request.Events {
-			if event.IdempotencyKey != "" {
-				key := idempotencyKey{request.AppID, event.IdempotencyKey, event.Environment}
+			if repeatKey, hasKey := event.RepeatKey(); hasKey {
+				key := keyInApp{request.AppID, repeatKey}
 				results[i].alone, keys[key] = results[i].alone || keys[key], true
 			}
 		}

@@ -85,7 +85,7 @@ func (p *Publisher) park(report *models.Report) {
 	route := report.Lease.Route
 	task := queue.Task{EventID: report.Lease.Event.ID, EndpointID: route.EndpointID}
 	if err := p.Redis.Queue(route.OrgID).Park(task, *report.Wait); err != nil {
-		p.Observers.Log.Debug("a retry has no task until it is due", "event", task.EventID, "error", err)
+		p.Observers.Log.Debug("a retry has no task until it is due", "event", report.Lease.Event.PublicID(), "error", err)
 	}
 }
 

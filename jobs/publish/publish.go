@@ -62,8 +62,8 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 		return refusal
 	}
 	distinct, places, conflict := withoutRepeats(events)
-	if conflict >= 0 {
-		return nil, blame(store.ErrIdempotencyConflict, conflict)
+	if conflict != nil {
+		return nil, blame(conflict, len(places))
 	}
 	defer p.pacer.wait(ctx, appID, len(distinct))()
 	receipt, err := p.commit(ctx, &store.Publication{AppID: appID, Events: distinct})
@@ -77,7 +77,7 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 			return nil, blame(receipt.Refusal, i)
 		}
 		repeat := answered[place] || slices.Contains(receipt.Repeats, place)
-		accepted[i] = models.Accepted{ID: receipt.IDs[place], Repeat: repeat}
+		accepted[i] = models.Accepted{ID: receipt.IDs[place].PublicID(events[i].CallerID()), Repeat: repeat}
 		answered[place] = true
 	}
 	if receipt.Refusal != nil {
@@ -87,28 +87,26 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 	return accepted, nil
 }
 
-type idempotencyKey struct {
-	app, key    string
-	environment models.Environment
-}
-
-// withoutRepeats drops the events that repeat an earlier one's key. places maps each event to the one
-// that stands for it, and conflict is an event that reuses a key for other content, or -1.
-func withoutRepeats(events []models.NewEvent) (distinct []models.NewEvent, places []int, conflict int) {
-	seen := map[idempotencyKey]int{}
-	for i, event := range events {
-		key := idempotencyKey{key: event.IdempotencyKey, environment: event.Environment}
+// withoutRepeats drops the events that repeat an earlier one's id or key. places maps each event to the one
+// that stands for it. With a conflict, it ends just before the event that reuses an id or a key.
+func withoutRepeats(events []models.NewEvent) (distinct []models.NewEvent, places []int, conflict *models.Error) {
+	seen := map[models.RepeatKey]int{}
+	for _, event := range events {
+		key, hasKey := event.RepeatKey()
 		place, repeats := seen[key]
-		if !repeats {
+		switch {
+		case !repeats:
 			place = len(distinct)
 			distinct = append(distinct, event)
-			if key.key != "" {
+			if hasKey {
 				seen[key] = place
 			}
-		} else if first := distinct[place]; first.Type != event.Type || !bytes.Equal(first.Data, event.Data) {
-			return nil, nil, i
+		case distinct[place].Environment != event.Environment:
+			return nil, places, models.ErrOtherEnvironment
+		case distinct[place].Type != event.Type || !bytes.Equal(distinct[place].Data, event.Data):
+			return nil, places, event.ErrOtherContent()
 		}
 		places = append(places, place)
 	}
-	return distinct, places, -1
+	return distinct, places, nil
 }

@@ -13,8 +13,8 @@ import (
 const resendBytes = 4 << 20
 
 // Resend sends an event again, to the endpoint if it is not nil. See store.Resend.
-func (p *Publisher) Resend(ctx context.Context, scope store.Scope, id models.EventID, endpoint *models.Endpoint) error {
-	due, err := p.Store.Resend(ctx, scope, id, endpoint)
+func (p *Publisher) Resend(ctx context.Context, scope store.Scope, eventID string, endpoint *models.Endpoint) error {
+	due, err := p.Store.Resend(ctx, scope, eventID, endpoint)
 	if err != nil || len(due) == 0 {
 		return err
 	}

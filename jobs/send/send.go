@@ -94,7 +94,7 @@ func (s *Sender) post(
 		request.Header.Set(name, value)
 	}
 	body := lease.Event.Body()
-	message := webhook.Message{ID: lease.Event.ID.String(), Type: lease.Event.Type, Body: body}
+	message := webhook.Message{ID: lease.Event.PublicID(), Type: lease.Event.Type, Body: body}
 	webhook.Sign(request.Header, s.headerPrefix, message, at, credentials.Secrets...)
 
 	if request.URL.Scheme == "http" {

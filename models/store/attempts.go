@@ -41,7 +41,7 @@ type DueDelivery struct {
 func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, environment, type, data, `+routeColumns+`
+	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, caller_id, environment, type, data, `+routeColumns+`
 		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r DueDelivery) pgtype.UUID { return uuidOf(r.Event) }),
@@ -52,7 +52,8 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 		func(rows pgx.Rows) (err error) {
 			var n, attempts, cycle int32
 			event := &models.Event{}
-			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, (*string)(&event.Environment), &event.Type, (*pgtype.DriverBytes)(&event.Data))
+			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, &event.CallerID,
+				(*string)(&event.Environment), &event.Type, (*pgtype.DriverBytes)(&event.Data))
 			if err != nil {
 				return err
 			}

@@ -88,7 +88,7 @@ func (m *deliveryMachine) passTime(t *rapid.T) {
 }
 
 func (m *deliveryMachine) sendAgain(t *rapid.T) {
-	_, err := m.store.Resend(t.Context(), m.scope, m.id.Event, nil)
+	_, err := m.store.Resend(t.Context(), m.scope, m.id.Event.String(), nil)
 	require.NoError(t, err)
 	m.status, m.attempts, m.early, m.outdone = "pending", 0, false, true
 }

@@ -13,7 +13,7 @@ import (
 
 // addDeliveries gives rows their deliveries, without the logs, and all that follows from those.
 func addDeliveries(ctx context.Context, db bun.IDB, rows []*models.Row) error {
-	ids := uuids(column(rows, func(r *models.Row) models.EventID { return r.EventID }))
+	ids := uuids(column(rows, func(r *models.Row) models.EventID { return r.UUID }))
 	var events []struct {
 		N               int
 		MissedBy        []string `bun:",array"`

@@ -19,7 +19,8 @@ func (s *Store) Overview(ctx context.Context, most int) (*models.Overview, error
 				SELECT CASE WHEN count(*) > ?0 THEN greatest(count(*), pg_stat_get_live_tuples('doorstep.backlog'::regclass)) ELSE count(*) END
 				FROM (SELECT FROM doorstep.backlog LIMIT ?0 + 1) b`, models.CountCap).Scan(ctx, &o.Backlog),
 			tx.NewRaw(`
-				SELECT b.event_id, (SELECT id FROM doorstep.apps WHERE pk = e.app_pk) AS app_id
+				SELECT b.event_id, (SELECT id FROM doorstep.apps WHERE pk = e.app_pk) AS app_id,
+					(SELECT caller_id FROM doorstep.events WHERE id = b.event_id)
 				FROM (SELECT event_id, endpoint_pk FROM doorstep.backlog ORDER BY event_id LIMIT ?) b,
 					LATERAL (SELECT app_pk FROM doorstep.endpoints WHERE pk = b.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
 				ORDER BY b.event_id LIMIT 1`, models.CountCap).Scan(ctx, &oldest),

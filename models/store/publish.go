@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // A Publication is the events of one request, to be stored all or none.
 type Publication struct {
 	AppID  string
-	Events []models.NewEvent // checked, with their environments set and no idempotency key twice
+	Events []models.NewEvent // checked, with their environments set and no id or idempotency key twice
 	// TestEndpoint, if set, is the only endpoint that the event goes to. Such a publication is stored alone.
 	TestEndpoint int64
 	// LockWait is how long one that is stored alone may wait for its app's lock, if longer than groupLockWait.
@@ -27,7 +28,7 @@ const groupLockWait = 250 * time.Millisecond
 // A Receipt is what came of a Publication.
 type Receipt struct {
 	IDs []models.EventID
-	// Repeats has the indexes of the events that their idempotency keys found stored already.
+	// Repeats has the indexes of the events that their ids or idempotency keys found stored already.
 	Repeats []int
 	// Refusal is why nothing was stored, and RefusedItem the event that it is about, or -1.
 	Refusal     *models.Error
@@ -40,9 +41,6 @@ type Work struct {
 	// Queued are the endpoints with new deliveries that were not leased.
 	Queued []*models.Route
 }
-
-// ErrIdempotencyConflict refuses an event whose key belongs to a different one.
-var ErrIdempotencyConflict = models.Conflict("idempotency_conflict", "this idempotency_key was used for an event with another type or data")
 
 // RolledBack reports whether an error of Publish is sure to have stored nothing.
 func RolledBack(err error) bool {
@@ -69,7 +67,10 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 	for request, p := range publications {
 		for index := range p.Events {
 			n := &p.Events[index]
-			event := models.Event{ID: models.NewEventID(), AppID: p.AppID, Environment: n.Environment, Type: n.Type, Data: n.Data}
+			event := models.Event{
+				ID: models.NewEventID(), CallerID: n.CallerID(),
+				AppID: p.AppID, Environment: n.Environment, Type: n.Type, Data: n.Data,
+			}
 			items = append(items, &item{n, event, request, index})
 			receipts[request].IDs = append(receipts[request].IDs, event.ID)
 		}
@@ -77,7 +78,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 	var work Work
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+routeColumns+`
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
@@ -86,6 +87,8 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 			column(items, func(i *item) string { return i.Type }),
 			column(items, func(i *item) []byte { return i.Data }),
 			column(items, func(i *item) pgtype.Text { return textOf(i.IdempotencyKey) }),
+			sparseColumn(items, func(i *item) string { return i.event.CallerID }),
+			sparseColumn(items, func(i *item) string { return i.OrderingKey }),
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
 			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
@@ -101,7 +104,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 					return err
 				}
 				i := items[ns[0]-1]
-				receipts[i.request].note(verdict, i.index, firstID.Bytes, i.event.AppID)
+				receipts[i.request].note(verdict, publications[i.request], i.index, firstID.Bytes)
 				return nil
 			}
 			var queued bool
@@ -130,16 +133,18 @@ func (s *Store) inlineOffer(most int, token int64) any {
 	}
 }
 
-func (r *Receipt) note(verdict string, index int, firstID models.EventID, appID string) {
+func (r *Receipt) note(verdict string, p *Publication, index int, firstID models.EventID) {
 	switch {
 	case verdict == "repeat":
 		r.IDs[index] = firstID
 		r.Repeats = append(r.Repeats, index)
 	case r.Refusal != nil:
 	case verdict == "no_app":
-		r.Refusal, r.RefusedItem = models.NotFound("app", appID), -1
+		r.Refusal, r.RefusedItem = models.NotFound("app", p.AppID), -1
+	case verdict == "other_environment":
+		r.Refusal, r.RefusedItem = models.ErrOtherEnvironment, index
 	default:
-		r.Refusal, r.RefusedItem = ErrIdempotencyConflict, index
+		r.Refusal, r.RefusedItem = p.Events[index].ErrOtherContent(), index
 	}
 }
 
@@ -150,6 +155,14 @@ func (s *Store) DrainOutbox() (orgPKs []int64, err error) {
 		return rows.Scan(&orgPKs[len(orgPKs)-1])
 	})
 	return orgPKs, err
+}
+
+// sparseColumn is column for text that most events lack. It is null, and costs Postgres nothing, if all do.
+func sparseColumn[T any](items []T, field func(T) string) []pgtype.Text {
+	if !slices.ContainsFunc(items, func(item T) bool { return field(item) != "" }) {
+		return nil
+	}
+	return column(items, func(item T) pgtype.Text { return textOf(field(item)) })
 }
 
 func uuidOf(id models.EventID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: true} }

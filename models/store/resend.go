@@ -12,9 +12,9 @@ import (
 // Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
 // if that is not nil, else all whose endpoints are on.
 // An attempt that is running keeps its lease, so the new one follows it.
-func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endpoint *models.Endpoint) (due []DueDelivery, err error) {
+func (s *Store) Resend(ctx context.Context, scope Scope, eventID string, endpoint *models.Endpoint) (due []DueDelivery, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
-		event, err := lockEvent(ctx, tx, scope, id, "NO KEY UPDATE")
+		event, err := lockEvent(ctx, tx, scope, eventID, "NO KEY UPDATE")
 		if err != nil {
 			return err
 		}
@@ -22,7 +22,7 @@ func (s *Store) Resend(ctx context.Context, scope Scope, id models.EventID, endp
 		if err != nil {
 			return err
 		}
-		args := []any{id, array(targets)}
+		args := []any{event.ID, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
 			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent)
 			SELECT id, unnest(?1::bigint[]), now(), octet_length(data), 1, true FROM doorstep.events WHERE id = ?0

@@ -12,13 +12,14 @@ import (
 // piece is how many rows a background statement takes on, so that none holds its locks for long.
 const piece = 1000
 
-// EraseEvent deletes an event with its deliveries and logs. Its idempotency key stays taken.
-func (s *Store) EraseEvent(ctx context.Context, scope Scope, id models.EventID) error {
+// EraseEvent deletes an event with its deliveries and logs. Its idempotency key or caller's id stays taken.
+func (s *Store) EraseEvent(ctx context.Context, scope Scope, eventID string) error {
 	return s.inTx(ctx, func(tx bun.Tx) error {
-		if _, err := lockEvent(ctx, tx, scope, id, "UPDATE"); err != nil {
+		event, err := lockEvent(ctx, tx, scope, eventID, "UPDATE")
+		if err != nil {
 			return err
 		}
-		return eraseEvents(ctx, tx, []models.EventID{id})
+		return eraseEvents(ctx, tx, []models.EventID{event.ID})
 	})
 }
 

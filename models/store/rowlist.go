@@ -51,7 +51,11 @@ func (s *Store) Rows(ctx context.Context, scope Scope, filter models.RowFilter, 
 	defer release()
 	ids := models.NewPage(column(matches, func(m match) models.EventID { return m.ID }), size, rowList, models.EventID.String)
 	page.NextCursor = ids.NextCursor
-	page.Data, err = s.loadRows(ctx, s.db, scope, ids.Data)
+	events, err := loadEvents(ctx, s.db, scope, ids.Data)
+	if err != nil {
+		return page, err
+	}
+	page.Data, err = rowsOf(ctx, s.db, scope.App, events)
 	return page, err
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/uptrace/bun"
 
@@ -14,15 +16,50 @@ import (
 // searchWindow is how many events a page across apps looks at, under a filter that no index serves.
 const searchWindow = 2000
 
-// AppOf returns the id of the app that has the event or the endpoint with that id.
+// AppOf returns the id of the app that has the endpoint with that id.
 func (s *Store) AppOf(ctx context.Context, id string) (appID string, err error) {
-	kind, owner := "endpoint", s.db.NewSelect().Column("app_pk").TableExpr("doorstep.endpoints").Where("id = ? AND deleted_at IS NULL", id)
-	if event, ok := models.ParseEventID(id); ok {
-		kind, owner = "event", s.db.NewSelect().Column("app_pk").TableExpr("doorstep.events").Where("id = ?", event)
-	}
+	owner := s.db.NewSelect().Column("app_pk").TableExpr("doorstep.endpoints").Where("id = ? AND deleted_at IS NULL", id)
 	app := &models.App{}
-	err = scanOne(ctx, visibleApps(s.db.NewSelect().Model(app)).Where("a.pk = (?)", owner), kind, id)
+	err = scanOne(ctx, visibleApps(s.db.NewSelect().Model(app)).Where("a.pk = (?)", owner), "endpoint", id)
 	return app.ID, err
+}
+
+// A foundEvent is one of a list across apps.
+type foundEvent struct {
+	storedEvent
+	AppPK int64
+	AppID string
+}
+
+func (e foundEvent) row() *models.Row { return e.storedEvent.row(e.AppID) }
+
+// RowsWithID lists the events of all apps that have an id, without their bodies. Each app can have one with a caller's id.
+func (s *Store) RowsWithID(ctx context.Context, eventID string, request models.PageRequest) (page models.Page[*models.Row], err error) {
+	const list = "namesakes"
+	afterApp, err := request.Number(list)
+	if err != nil {
+		return page, err
+	}
+	matches := s.db.NewSelect().ColumnExpr(eventColumns + ", v.app_pk, a.id AS app_id").TableExpr("doorstep.events v").
+		TableExpr("LATERAL (SELECT id FROM doorstep.apps WHERE pk = v.app_pk AND deleted_at IS NULL OFFSET 0) a")
+	if id, isOurs := models.ParseEventID(eventID); isOurs {
+		matches.Where("v.id = ?", id)
+	} else if models.CheckCallerID(eventID) == nil {
+		first, last := callerIDDigest(afterApp, eventID), callerIDDigest(math.MaxInt64, eventID)
+		matches.Where("v.idempotency > ? AND v.idempotency <= ?", first, last).OrderExpr("v.idempotency")
+	} else {
+		return page, nil
+	}
+	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
+		var found []foundEvent
+		if err := matches.Conn(tx).Limit(int64(request.Size())+1).Scan(ctx, &found); err != nil {
+			return err
+		}
+		events := models.NewPage(found, request.Size(), list, func(e foundEvent) string { return strconv.FormatInt(e.AppPK, 10) })
+		page = models.Page[*models.Row]{Data: column(events.Data, foundEvent.row), NextCursor: events.NextCursor}
+		return addDeliveries(ctx, tx, page.Data)
+	})
+	return page, err
 }
 
 // RowsAcrossApps lists all apps' events, newest first and without their bodies. It ignores the filter's endpoint.
@@ -33,23 +70,17 @@ func (s *Store) RowsAcrossApps(ctx context.Context, filter models.RowFilter, req
 		return page, err
 	}
 	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
-		var found []struct {
-			storedEvent
-			AppID string
-		}
-		matches := tx.NewSelect().ColumnExpr("v.id, v.environment, v.type, v.tags, a.id AS app_id").
+		var found []foundEvent
+		matches := tx.NewSelect().ColumnExpr(eventColumns+", a.id AS app_id").
 			TableExpr("(?) c", s.candidates(filter, before).Limit(searchWindow)).
-			TableExpr("LATERAL (SELECT id, app_pk, environment, type, tags FROM doorstep.events WHERE id = c.id OFFSET 0) v").
+			TableExpr("LATERAL (SELECT * FROM doorstep.events WHERE id = c.id OFFSET 0) v").
 			TableExpr("LATERAL (SELECT id FROM doorstep.apps WHERE pk = v.app_pk AND deleted_at IS NULL OFFSET 0) a").
 			Where("? IN ('', v.environment)", filter.Environment).OrderExpr("c.id DESC").Limit(int64(request.Size()) + 1)
 		if err := (&rowSearch{filter: filter}).withDelivery(ofType(matches, filter.Types), "c.id").Scan(ctx, &found); err != nil {
 			return err
 		}
-		rows := make([]*models.Row, len(found))
-		for i, e := range found {
-			rows[i] = &models.Row{EventID: e.ID, AppID: e.AppID, Type: e.Type, Environment: e.Environment, Tags: e.Tags, CreatedAt: e.ID.Time()}
-		}
-		if page = models.NewPage(rows, request.Size(), rowList, func(r *models.Row) string { return r.EventID.String() }); page.NextCursor == nil {
+		rows := column(found, foundEvent.row)
+		if page = models.NewPage(rows, request.Size(), rowList, func(r *models.Row) string { return r.UUID.String() }); page.NextCursor == nil {
 			var last []models.EventID
 			if err := s.candidates(filter, before).Conn(tx).Offset(searchWindow-1).Limit(1).Scan(ctx, &last); err != nil {
 				return err

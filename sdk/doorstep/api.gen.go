@@ -84,7 +84,7 @@ type Accepted struct {
 	// ID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
 	ID string `json:"id"`
 
-	// Repeat true if its idempotency key found it there already, so that nothing was stored. Otherwise absent.
+	// Repeat true if its id or idempotency key found it there already, so that nothing was stored. Otherwise absent.
 	Repeat bool `json:"repeat,omitempty,omitzero"`
 }
 
@@ -298,7 +298,8 @@ type EventRow struct {
 	// MissedBy The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it.
 	//
 	// Examples: ["ep_k3v7q2m5x4t6w2y7b3c5dz"]
-	MissedBy []string `json:"missed_by"`
+	MissedBy    []string `json:"missed_by"`
+	OrderingKey *string  `json:"ordering_key"`
 
 	// Status The first of pending, failed and delivered that a delivery has, else skipped.
 	Status DeliveryStatus `json:"status"`
@@ -507,18 +508,28 @@ type NewEvent struct {
 	// Environment live, unless the key is confined to test.
 	Environment Environment `json:"environment,omitempty,omitzero"`
 
+	// ID Your own id, unique within the app, to stand for Doorstep's everywhere. Repeating it works as repeating an idempotency_key does; give one of the two.
+	//
+	// Examples: invoice:4711:paid
+	ID string `json:"id,omitempty,omitzero"`
+
 	// IdempotencyKey Publishing again with this key, type and data returns the first event's id.
 	IdempotencyKey string `json:"idempotency_key,omitempty,omitzero"`
 
 	// Inline false leaves the first attempt to the queue.
 	Inline *bool `json:"inline,omitempty"`
 
+	// OrderingKey Names the series that the event belongs to, such as one invoice's events.
+	//
+	// Examples: invoice:4711
+	OrderingKey string `json:"ordering_key,omitempty,omitzero"`
+
 	// Tags To find the event by later.
 	//
 	// Examples: ["invoice:4711"]
 	Tags []string `json:"tags,omitempty,omitzero"`
 
-	// Type Dotted words of letters, digits, _ and -.
+	// Type Dotted words of letters, digits, _, -, : and /.
 	//
 	// Examples: invoice.paid
 	Type string `json:"type"`

@@ -1,7 +1,6 @@
 package doorstep
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,19 +13,21 @@ var errNotAccepted = errors.New("the server's answer does not name the events; c
 
 // Publish stores an event and returns its id. Its Data is delivered byte for byte.
 //
-// An event with no IdempotencyKey gets a random one, so that the client's own retries make no duplicate.
-// Give a key of your own for that to hold across your restarts too.
+// An event with no ID or IdempotencyKey gets a random key, so that the client's own retries make no duplicate.
+// Give an id or a key of your own for that to hold across your restarts too.
 func (c *Client) Publish(ctx context.Context, app string, event NewEvent) (id string, err error) {
 	accepted, err := c.PublishWithResult(ctx, app, event)
 	return accepted.ID, err
 }
 
-// PublishWithResult is Publish that also says whether the event's IdempotencyKey found it there already.
+// PublishWithResult is Publish that also says whether the event's ID or IdempotencyKey found it there already.
 func (c *Client) PublishWithResult(ctx context.Context, app string, event NewEvent) (_ Accepted, err error) {
 	r := newRequest(http.MethodPost, "/v1/apps/{app}/events", app)
 	r.repeatable = true
 	keyed := event
-	keyed.IdempotencyKey = cmp.Or(event.IdempotencyKey, rand.Text())
+	if !event.canRepeat() {
+		keyed.IdempotencyKey = rand.Text()
+	}
 	if r.body, err = appendEvent(nil, keyed); err != nil {
 		return Accepted{}, err
 	}
@@ -40,9 +41,11 @@ func (c *Client) PublishWithResult(ctx context.Context, app string, event NewEve
 	return resultOf(event, *accepted), nil
 }
 
-// resultOf calls an event with no key new: it can only have repeated the client's own first try.
+func (e NewEvent) canRepeat() bool { return e.ID != "" || e.IdempotencyKey != "" }
+
+// resultOf calls an event with no id or key new: it can only have repeated the client's own first try.
 func resultOf(event NewEvent, accepted Accepted) Accepted {
-	accepted.Repeat = accepted.Repeat && event.IdempotencyKey != ""
+	accepted.Repeat = accepted.Repeat && event.canRepeat()
 	return accepted
 }
 
@@ -61,7 +64,7 @@ func (c *Client) PublishBatchWithResults(ctx context.Context, app string, events
 	r.idempotencyKey, r.repeatable = rand.Text(), true
 	size := 0
 	for _, event := range events {
-		size += len(event.Data) + len(event.Type) + len(event.IdempotencyKey) + 64
+		size += len(event.Data) + len(event.Type) + len(event.ID) + len(event.IdempotencyKey) + len(event.OrderingKey) + 64
 	}
 	r.body = append(make([]byte, 0, size), `{"events":[`...)
 	for i, event := range events {
@@ -105,6 +108,8 @@ func appendEvent(body []byte, event NewEvent) ([]byte, error) {
 // PublishTx publishes inside a transaction of your own, on a database that Doorstep shares: the event exists if, and
 // only if, the transaction commits. queryRow is the transaction's method: tx.QueryRowContext of database/sql, or
 // tx.QueryRow of pgx. The database role needs a grant on doorstep.publish.
+//
+// It also works on a database that has a relay. There it returns the event's ID, which is empty if it has none.
 func PublishTx[Row interface{ Scan(...any) error }](
 	ctx context.Context, queryRow func(context.Context, string, ...any) Row, app string, event NewEvent,
 ) (id string, err error) {
@@ -113,8 +118,11 @@ func PublishTx[Row interface{ Scan(...any) error }](
 	if err != nil {
 		return "", err
 	}
-	err = queryRow(ctx, `SELECT doorstep.publish(app => $1::text, type => $2::text, data => $3::text, environment => nullif($4::text, ''),
-		idempotency_key => $5::text, tags => ARRAY(SELECT json_array_elements_text($6::text::json)))`,
-		app, event.Type, string(event.Data), string(event.Environment), event.IdempotencyKey, string(tags)).Scan(&id)
+	err = queryRow(ctx, `SELECT coalesce(doorstep.publish(app => $1::text, type => $2::text, data => $3::text,
+		environment => nullif($4::text, ''), idempotency_key => $5::text,
+		tags => ARRAY(SELECT json_array_elements_text($6::text::json)),
+		id => nullif($7::text, ''), ordering_key => $8::text), '')`,
+		app, event.Type, string(event.Data), string(event.Environment), event.IdempotencyKey, string(tags),
+		event.ID, event.OrderingKey).Scan(&id)
 	return id, err
 }

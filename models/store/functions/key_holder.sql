@@ -1,10 +1,16 @@
--- The event that holds an idempotency key, if any, and whether a publish of this type and data repeats it.
--- An erased event has no content left to differ from. It has no SET clause, so that it is planned with its caller.
-CREATE OR REPLACE FUNCTION doorstep.key_holder(digest bytea, new_type text, new_data bytea)
-RETURNS TABLE (id uuid, same boolean)
+-- The event that holds an idempotency key or a caller's id, if any, and what a new publish is to it: a repeat,
+-- a conflict, or in the other_environment. An erased event has no content left to differ from.
+-- It has no SET clause, so that it is planned with its caller.
+CREATE OR REPLACE FUNCTION doorstep.key_holder(digest bytea, new_environment text, new_type text, new_data bytea)
+RETURNS TABLE (id uuid, verdict text)
 LANGUAGE sql STABLE AS $$
-    SELECT e.id, e.type = new_type AND e.data = new_data FROM doorstep.events e WHERE e.idempotency = digest
+    SELECT e.id, CASE
+        WHEN e.environment <> new_environment THEN 'other_environment'
+        WHEN e.type = new_type AND e.data = new_data THEN 'repeat'
+        ELSE 'conflict' END
+    FROM doorstep.events e WHERE e.idempotency = digest
     UNION ALL
-    SELECT k.event_id, true FROM doorstep.erased_keys k WHERE k.idempotency = digest
+    SELECT k.event_id, CASE WHEN k.environment <> new_environment THEN 'other_environment' ELSE 'repeat' END
+    FROM doorstep.erased_keys k WHERE k.idempotency = digest
     LIMIT 1
 $$;

@@ -3,7 +3,8 @@
 -- endpoint each, with the events whose deliveries to it were leased, and whether any were not.
 CREATE OR REPLACE FUNCTION doorstep.publish_requests(
     requests integer[], app_ids text[], ids uuid[], environments text[], types text[], datas bytea[], keys text[],
-    tag_lists text[], inlines boolean[], test_endpoint bigint, lock_wait_ms integer, offer jsonb)
+    caller_ids text[], ordering_keys text[], tag_lists text[], inlines boolean[],
+    test_endpoint bigint, lock_wait_ms integer, offer jsonb)
 RETURNS TABLE (verdict text, first_id uuid, ns integer[], queued boolean, route doorstep.routes)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
@@ -30,15 +31,15 @@ BEGIN
         PERFORM doorstep.number_events(earlier);
     END IF;
 
-    IF array_position(app_pks, NULL) IS NOT NULL OR array_remove(keys, NULL) <> '{}' THEN
+    IF array_position(app_pks, NULL) IS NOT NULL OR array_remove(keys || caller_ids, NULL) <> '{}' THEN
         -- A key may be held by a transaction of the product's, and the others must not wait for that.
         PERFORM set_config('lock_timeout', '20ms', true);
         FOR verdict, first_id, ns, request IN
-            SELECT CASE WHEN i.app_pk IS NULL THEN 'no_app' WHEN e.same THEN 'repeat' ELSE 'conflict' END,
-                e.id, ARRAY[i.n], i.request
-            FROM unnest(requests, app_pks, environments, types, datas, keys)
-                WITH ORDINALITY i (request, app_pk, environment, type, data, key, n)
-            LEFT JOIN doorstep.key_holder(doorstep.idempotency_digest(i.app_pk, i.environment, i.key), i.type, i.data) e ON true
+            SELECT CASE WHEN i.app_pk IS NULL THEN 'no_app' ELSE e.verdict END, e.id, ARRAY[i.n], i.request
+            FROM unnest(requests, app_pks, environments, types, datas, keys, caller_ids)
+                WITH ORDINALITY i (request, app_pk, environment, type, data, key, caller_id, n)
+            LEFT JOIN doorstep.key_holder(
+                doorstep.idempotency_digest(i.app_pk, i.environment, i.key, i.caller_id), i.environment, i.type, i.data) e ON true
             WHERE i.app_pk IS NULL OR e.id IS NOT NULL
         LOOP
             app_pks[ns[1]] := NULL;
@@ -52,7 +53,8 @@ BEGIN
         END IF;
     END IF;
 
-    made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines, test_endpoint, true, offer);
+    made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines,
+        test_endpoint, true, offer, caller_ids, ordering_keys);
     -- Routes are read by a later statement, which sees an endpoint created while this one began.
     RETURN QUERY
     SELECT NULL::text, NULL::uuid, d.ns, d.queued, (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = d.endpoint_pk)

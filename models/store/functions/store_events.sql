@@ -1,13 +1,14 @@
 -- The fan-out, shared by the API and doorstep.publish. It stores the events that have an app_pk and
 -- returns their deliveries, with ns the events' places in the arrays. Tags are joined by line feeds.
 -- With test_endpoint, the event goes to that endpoint alone, whatever its filter or status.
--- If an idempotency key turns out to be taken, there are no deliveries and the caller must check.
+-- If an idempotency key or a caller's id turns out to be taken, there are no deliveries and the caller must check.
 -- With an offer, it leases the deliveries that can go inline.
 -- For numbered, the caller holds lock_feeds and the ids ascend.
 -- The arrays are read by subscript, which unlike unnest does not copy the data.
 CREATE OR REPLACE FUNCTION doorstep.store_events(
     ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
     inlines boolean[], test_endpoint bigint, numbered boolean, offer jsonb,
+    caller_ids text[] DEFAULT NULL, ordering_keys text[] DEFAULT NULL,
     OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -33,9 +34,10 @@ BEGIN
             WHERE app_pk = i.app_pk AND environment = environments[i.n] AND deleted_at IS NULL) e
         WHERE i.app_pk IS NOT NULL
     ), stored AS (
-        INSERT INTO doorstep.events (id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data)
+        INSERT INTO doorstep.events (
+            id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data, caller_id, ordering_key)
         SELECT ids[n], app_pk, first_seq + n - 1, takers IS NULL, environments[n], types[n], string_to_array(tag_lists[n], E'\n'), off,
-            doorstep.idempotency_digest(app_pk, environments[n], keys[n]), datas[n]
+            doorstep.idempotency_digest(app_pk, environments[n], keys[n], caller_ids[n]), datas[n], caller_ids[n], ordering_keys[n]
         FROM input
         ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
         RETURNING true
@@ -44,8 +46,8 @@ BEGIN
     INTO ns, targets, complete
     FROM (SELECT n, unnest(takers) AS target FROM input) d;
 
-    IF complete AND array_remove(keys, NULL) <> '{}' THEN
-        complete := NOT doorstep.withdraw_erased_repeats(ids, app_pks, environments, keys);
+    IF complete AND array_remove(keys || caller_ids, NULL) <> '{}' THEN
+        complete := NOT doorstep.withdraw_erased_repeats(ids, app_pks, environments, keys, caller_ids);
     END IF;
     IF NOT complete AND numbered THEN
         RAISE unique_violation USING MESSAGE = 'an idempotency key was taken meanwhile';

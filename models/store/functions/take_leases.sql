@@ -1,7 +1,9 @@
 -- Leases those of the deliveries that are due and free, and returns what their attempts need.
 -- An urgent one, a probe or a send-again, passes the outage hold and a rest.
 CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
-RETURNS TABLE (n integer, attempts integer, cycle integer, app_id text, environment text, type text, data bytea, route doorstep.routes)
+RETURNS TABLE (
+    n integer, attempts integer, cycle integer, app_id text, caller_id text, environment text, type text, data bytea,
+    route doorstep.routes)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
@@ -32,7 +34,8 @@ BEGIN
         FROM free f WHERE b.ctid = f.tid
         RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle
     )
-    SELECT l.n::integer, l.attempts, l.cycle, l.app_id COLLATE "default", v.environment COLLATE "default", v.type COLLATE "default", v.data,
+    SELECT l.n::integer, l.attempts, l.cycle, l.app_id COLLATE "default", coalesce(v.caller_id, '') COLLATE "default",
+        v.environment COLLATE "default", v.type COLLATE "default", v.data,
         (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = l.endpoint_pk)
-    FROM leased l, LATERAL (SELECT environment, type, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
+    FROM leased l, LATERAL (SELECT caller_id, environment, type, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
 END $$;

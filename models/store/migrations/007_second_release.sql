@@ -150,6 +150,13 @@ CREATE INDEX CONCURRENTLY endpoints_healthy ON doorstep.endpoints ((org_pk + 0))
 -- step: Drop the functions that are no longer called
 DROP FUNCTION IF EXISTS doorstep.lease_deliveries, doorstep.survey;
 
+-- step: Give events a caller's id and an ordering key
+-- The index of idempotency digests finds a caller's id. See idempotency_digest.
+ALTER TABLE doorstep.events ADD caller_id text COLLATE "C", ADD ordering_key text COLLATE "C";
+
+-- step: Note which environment holds an erased event's id
+ALTER TABLE doorstep.erased_keys ADD environment text COLLATE "C";
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

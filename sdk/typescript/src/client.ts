@@ -43,16 +43,16 @@ export class Doorstep {
   }
 
   /**
-   * Stores an event and returns its id. An event with no `idempotency_key` gets a random one, so that the client's
-   * own retries make no duplicate. Give a key of your own for that to hold across your restarts too.
+   * Stores an event and returns its id. An event with no `id` or `idempotency_key` gets a random key, so that the
+   * client's own retries make no duplicate. Give an id or a key of your own for that to hold across your restarts too.
    */
   async publish(app: string, event: Schemas["NewEvent"], options: CallOptions = {}): Promise<string> {
     return (await this.publishWithResult(app, event, options)).id;
   }
 
-  /** `publish` that also says whether the event's `idempotency_key` found it there already. */
+  /** `publish` that also says whether the event's `id` or `idempotency_key` found it there already. */
   async publishWithResult(app: string, event: Schemas["NewEvent"], { signal }: CallOptions = {}): Promise<Result> {
-    const body = { ...event, idempotency_key: event.idempotency_key || crypto.randomUUID() };
+    const body = canRepeat(event) ? event : { ...event, idempotency_key: crypto.randomUUID() };
     const init = { params: { path: { app } }, body, signal, fetch: this.#keyedFetch };
     return resultOf(event, await unwrap(this.api.POST("/v1/apps/{app}/events", init)));
   }
@@ -142,9 +142,13 @@ function querySerializer(query: Record<string, unknown>): string {
   return params.toString();
 }
 
-/** An event with no key is new: it can only have repeated the client's own first try. */
+function canRepeat(event: Schemas["NewEvent"] | undefined): boolean {
+  return Boolean(event?.id || event?.idempotency_key);
+}
+
+/** An event with no id or key is new: it can only have repeated the client's own first try. */
 function resultOf(event: Schemas["NewEvent"] | undefined, { id, repeat }: Schemas["Accepted"]): Result {
-  return { id, repeat: Boolean(repeat && event?.idempotency_key) };
+  return { id, repeat: Boolean(repeat) && canRepeat(event) };
 }
 
 async function* items<Path, Filter extends CallOptions & { cursor?: string }, Item>(

@@ -569,7 +569,7 @@ export interface components {
         Accepted: {
             /** @example evt_01a2d963a072787bb69e2a2c13ac80a4 */
             id: string;
-            /** @description true if its idempotency key found it there already, so that nothing was stored. Otherwise absent. */
+            /** @description true if its id or idempotency key found it there already, so that nothing was stored. Otherwise absent. */
             repeat?: boolean;
         };
         /** @description A batch's events, in order. */
@@ -812,6 +812,7 @@ export interface components {
              *     ]
              */
             missed_by: string[];
+            ordering_key: string | null;
             /** @description The first of pending, failed and delivered that a delivery has, else skipped. */
             status: components["schemas"]["DeliveryStatus"];
             /**
@@ -1021,10 +1022,20 @@ export interface components {
             data: unknown;
             /** @description live, unless the key is confined to test. */
             environment?: components["schemas"]["Environment"];
+            /**
+             * @description Your own id, unique within the app, to stand for Doorstep's everywhere. Repeating it works as repeating an idempotency_key does; give one of the two.
+             * @example invoice:4711:paid
+             */
+            id?: string;
             /** @description Publishing again with this key, type and data returns the first event's id. */
             idempotency_key?: string;
             /** @description false leaves the first attempt to the queue. */
             inline?: boolean;
+            /**
+             * @description Names the series that the event belongs to, such as one invoice's events.
+             * @example invoice:4711
+             */
+            ordering_key?: string;
             /**
              * @description To find the event by later.
              * @example [
@@ -1033,7 +1044,7 @@ export interface components {
              */
             tags?: string[];
             /**
-             * @description Dotted words of letters, digits, _ and -.
+             * @description Dotted words of letters, digits, _, -, : and /.
              * @example invoice.paid
              */
             type: string;
@@ -1658,7 +1669,7 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
-                /** @description Gives each event that has no idempotency_key one made of this and its place in the batch. */
+                /** @description Gives each event that has no id or idempotency_key a key made of this and its place in the batch. */
                 "Idempotency-Key"?: string;
             };
             path: {

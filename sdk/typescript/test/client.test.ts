@@ -56,6 +56,17 @@ describe("the client", { concurrency: true }, () => {
     );
   });
 
+  test("an event with an id of its own gets no key beside it", async () => {
+    const app = await newApp();
+    const named = { ...event, id: "invoice:1" };
+    assert.deepEqual(await client.publishWithResult(app, named), { id: named.id, repeat: false });
+    assert.deepEqual(await client.publishWithResult(app, named), { id: named.id, repeat: true });
+    assert.deepEqual((await client.publishBatchWithResults(app, [named, event]))[0], { id: named.id, repeat: true });
+    const params = { path: { app, event_id: named.id } };
+    const row = await unwrap(client.api.GET("/v1/apps/{app}/webhook/events/{event_id}", { params }));
+    assert.equal(row.event_id, named.id);
+  });
+
   test("Retry-After is honoured", async () => {
     const busy = () => new Response("busy", { status: 503, headers: { "retry-after": "1" } });
     const app = await newApp();
