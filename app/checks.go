@@ -14,6 +14,7 @@ import (
 	"doorstep/models/store"
 	"doorstep/models/store/migrate"
 	"doorstep/models/store/postgres"
+	"doorstep/relay"
 )
 
 // refusal returns the findings that keep a server from starting, as an error.
@@ -59,7 +60,12 @@ func inspectPostgres(ctx context.Context, conn *pgx.Conn) ([]models.Finding, mig
 	if err != nil {
 		return findings, rights, err
 	}
-	return append(findings, checkRights(rights)), rights, nil
+	isProducts, err := relay.IsInstalled(ctx, conn)
+	if isProducts {
+		findings = append(findings, models.Found("Postgres database", "it has a relay's outbox, so it is a product's").
+			Needs(models.Fatal, "name Doorstep's own database, or empty the outbox and drop the schema doorstep"))
+	}
+	return append(findings, checkRights(rights)), rights, err
 }
 
 func checkRights(rights migrate.Rights) models.Finding {

@@ -17,7 +17,10 @@ import (
 const settingPrefix = "DOORSTEP_"
 
 // otherVariables are Doorstep's own, though loading the settings may not ask for them.
-var otherVariables = []string{"DOORSTEP_MAIL_FROM", "DOORSTEP_DATA_DIR", "DOORSTEP_URL", "DOORSTEP_KEY", "DOORSTEP_APP"}
+var otherVariables = []string{
+	"DOORSTEP_MAIL_FROM", "DOORSTEP_DATA_DIR", "DOORSTEP_URL", "DOORSTEP_KEY", "DOORSTEP_APP",
+	relayFromVariable, relayListenVariable,
+}
 
 // synonyms are what other programs call a setting, without the prefix.
 var synonyms = map[string]string{"PORT": "LISTEN", "HOST": "LISTEN", "ADDR": "LISTEN", "BIND": "LISTEN"}

@@ -12,7 +12,8 @@ import (
 )
 
 func healthcheckCommand() *cobra.Command {
-	return &cobra.Command{
+	var ofRelay bool
+	cmd := &cobra.Command{
 		Use:   "healthcheck",
 		Short: "Exit with 0 if the server at DOORSTEP_LISTEN is ready",
 		Long:  "Asks /readyz of the server on this machine. It serves as the health check of a container that has no curl.",
@@ -24,12 +25,17 @@ func healthcheckCommand() *cobra.Command {
 			}
 			s := &settings{environ: environ}
 			listen := listenSetting(s)
+			if ofRelay {
+				listen = setting(s, relayListenVariable, required, parseListen)
+			}
 			if err := errors.Join(s.problems...); err != nil {
 				return err
 			}
 			return checkReady(cmd.Context(), listen)
 		},
 	}
+	cmd.Flags().BoolVar(&ofRelay, "relay", false, "ask the relay at "+relayListenVariable+" instead")
+	return cmd
 }
 
 func checkReady(ctx context.Context, listen string) error {

@@ -58,7 +58,7 @@ Exit codes: 1 refused or failed, 2 wrong command line or input, 3 key refused, 4
 		SilenceErrors: true,
 	}
 	addGroup(root, "Run a server:", devCommand(), serveCommand(), keygenCommand(), doctorCommand(), migrateCommand(), reencryptCommand(), healthcheckCommand())
-	addGroup(root, "Use a server:", cli.Commands()...)
+	addGroup(root, "Use a server:", append(cli.Commands(), relayCommand())...)
 	root.AddCommand(openAPICommand(), versionCommand())
 	return root
 }
