@@ -120,7 +120,8 @@ type holder struct {
 // lockHolders lists the transactions that hold locks in the schema, oldest first.
 func (r *run) lockHolders(ctx context.Context) ([]holder, error) {
 	rows, _ := r.conn.Query(ctx, `
-		SELECT l.virtualtransaction, l.pid, coalesce(a.application_name, ''), bool_or(l.mode = 'RowExclusiveLock')
+		SELECT l.virtualtransaction, l.pid, coalesce(a.application_name, ''),
+			bool_or(l.mode = 'RowExclusiveLock' AND c.relkind <> 'i') -- a vacuum locks indexes so too
 		FROM pg_locks l JOIN pg_class c ON c.oid = l.relation JOIN pg_stat_activity a ON a.pid = l.pid
 		WHERE l.database = a.datid AND a.datname = current_database() AND l.pid <> pg_backend_pid()
 		  AND c.relnamespace = to_regnamespace('doorstep')
