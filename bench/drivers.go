@@ -37,6 +37,7 @@ type doorstep struct {
 	payloads  payloads
 	eventType string
 	fields    string // further members of each event, each followed by a comma
+	callerIDs bool
 }
 
 // orgID names an organisation, and also its one app.
@@ -94,7 +95,9 @@ func (d doorstep) publish(ctx context.Context, org int, seqs []int) error {
 
 func (d doorstep) event(seq int) []byte {
 	fields := d.fields
-	if d.workload.keys {
+	if d.callerIDs {
+		fields += fmt.Sprintf(`"id":"invoice:%d:paid",`, seq)
+	} else if d.workload.keys {
 		fields += fmt.Sprintf(`"idempotency_key":"key-%d","tags":["invoice:%d","customer:%d"],`, seq, seq, seq%1000)
 	}
 	return d.payloads.wrap(fmt.Sprintf(`{"type":%q,%s"data":`, d.eventType, fields), seq, "}")

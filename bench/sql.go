@@ -14,7 +14,9 @@ import (
 	"doorstep/bench/rig"
 )
 
-// A product shares Doorstep's database. Each of its transactions inserts a row of its own.
+const createOrders = "CREATE TABLE orders (id bigint PRIMARY KEY, created_at timestamptz DEFAULT now())"
+
+// A product publishes from SQL. Each of its transactions inserts a row of its own.
 type product struct {
 	doorstep
 	pool   *pgxpool.Pool
@@ -62,7 +64,7 @@ func runSQL(ctx context.Context, w workload) error {
 			return err
 		}
 		defer pool.Close()
-		if _, err := pool.Exec(ctx, "CREATE TABLE orders (id bigint PRIMARY KEY, created_at timestamptz DEFAULT now())"); err != nil {
+		if _, err := pool.Exec(ctx, createOrders); err != nil {
 			return err
 		}
 		if err := t.addOrgs(ctx, t.orgs, 0); err != nil {

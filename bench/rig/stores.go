@@ -55,7 +55,11 @@ func (r *Rig) Vacuum(ctx context.Context) error {
 
 // Pool connects to Doorstep's database, as a product that shares it would. The caller closes it.
 func (r *Rig) Pool(ctx context.Context, size int) (*pgxpool.Pool, error) {
-	config, err := pgxpool.ParseConfig(r.databaseURL)
+	return newPool(ctx, r.databaseURL, size)
+}
+
+func newPool(ctx context.Context, url string, size int) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, err
 	}
