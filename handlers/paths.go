@@ -32,10 +32,11 @@ func (p *atEventType) Resolve(c huma.Context) []error {
 // acceptSlashesInTypes lets the catalogue's routes match a type whose / is not encoded, or was decoded by a proxy.
 func acceptSlashesInTypes(server *fiber.App) {
 	const catalogue = "/v1/event-types/"
-	for _, method := range []string{fiber.MethodPut, fiber.MethodDelete} {
-		server.Add(method, catalogue+"+", func(c *fiber.Ctx) error {
-			c.Path(catalogue + strings.ReplaceAll(c.Params("+"), "/", "%2F"))
-			return c.Next()
-		})
-	}
+	server.Use(catalogue, func(c *fiber.Ctx) error {
+		// A slash at the end counts for nothing, as on every route.
+		if eventType, ok := strings.CutPrefix(strings.TrimRight(c.Path(), "/"), catalogue); ok {
+			c.Path(catalogue + strings.ReplaceAll(eventType, "/", "%2F"))
+		}
+		return c.Next()
+	})
 }

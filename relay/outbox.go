@@ -21,11 +21,14 @@ const (
 // bookmarkLife is how soon rows are found that no transaction of this server wrote, as after a restore into it.
 const bookmarkLife = time.Minute
 
-// beginRound leaves the planner the one path that each statement was written for. Postgres ends the round of
-// a relay that is frozen or cut off, a little after any other's would have ended, so that another relay can go on.
-var beginRound = fmt.Sprintf(`%s; SET LOCAL idle_in_transaction_session_timeout = %d;
+// silenceLimit is how long Postgres keeps the round of a relay that is frozen or cut off, before another can go on.
+const silenceLimit = sendTimeout + 5*time.Second
+
+// beginRound also leaves the planner the one path that each statement was written for.
+var beginRound = fmt.Sprintf(`%s;
+	SET LOCAL idle_in_transaction_session_timeout = %[2]d; SET LOCAL tcp_user_timeout = %[2]d;
 	SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off`,
-	postgres.Begin, (sendTimeout + 5*time.Second).Milliseconds())
+	postgres.Begin, silenceLimit.Milliseconds())
 
 // A row is an event that waits in the outbox.
 type row struct {

@@ -99,7 +99,7 @@ func TestTheRulesOfIDsAndOrderingKeys(t *testing.T) {
 			problem := app.Post("/events", h.EventBody("a", `1`, h.JSON{field: value})).Problem(http.StatusUnprocessableEntity)
 			assert.Regexp(t, "^"+field+" ", problem.Detail)
 			_, err := trySQLPublish(t, db, app.ID, sqlEvent+", "+field+" => $v$"+value+"$v$")
-			assert.ErrorContains(t, err, field+" must", value)
+			require.ErrorContains(t, err, field+" must", value)
 		}
 	}
 	app.Post("/events", h.EventBody("a", `1`, withID("a"), keyed("a"))).Problem(http.StatusUnprocessableEntity)

@@ -212,3 +212,26 @@ func TestInstallingTheRelay(t *testing.T) {
 	assert.Equal(t, []string{"1", "2"}, dataOf(app))
 	product.Relay(nil, "--retry", "--from", asRelay.String()).WaitOutput("outbox: 1")
 }
+
+func TestTheRelayPassesOverRowsThatAnOldSnapshotKeeps(t *testing.T) {
+	t.Parallel()
+	product := h.NewProduct(t, h.NewDatabase(t, ""))
+	backup, db := connectTo(t, product), connectTo(t, product)
+	execSQL(t, backup, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+	execSQL(t, db, "SELECT doorstep.publish('a', 'a', '1') FROM generate_series(1, 500)")
+	execSQL(t, db, "DELETE FROM doorstep.relay_outbox")
+	seen := h.Query[string](t, product.URL, "SELECT pg_current_snapshot()::text")
+	leave(t, db, "a", `2`, "")
+
+	entriesRead := func(snapshot *string) (entries int) {
+		tx := begin(t, connectTo(t, product))
+		var head int
+		require.NoError(t, tx.QueryRow(t.Context(), "SELECT doorstep.relay_head($1::text::pg_snapshot, NULL)", snapshot).Scan(&head))
+		assert.Equal(t, 501, head)
+		require.NoError(t, tx.QueryRow(t.Context(), `SELECT sum(pg_stat_get_xact_tuples_returned(oid))
+			FROM pg_class WHERE relnamespace = 'doorstep'::regnamespace`).Scan(&entries))
+		return entries
+	}
+	assert.Less(t, entriesRead(&seen), 5)
+	assert.Greater(t, entriesRead(nil), 500)
+}

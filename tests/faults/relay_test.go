@@ -127,3 +127,20 @@ func TestTwoRelaysBehindPgBouncer(t *testing.T) {
 		require.Equal(t, fmt.Sprint(i+1), string(event.Data))
 	}
 }
+
+func TestARelayTakesOverFromOneThatIsFrozen(t *testing.T) {
+	if !*long {
+		t.Skip("Postgres takes 25 s to end the frozen relay's round")
+	}
+	t.Parallel()
+	server, product := h.Serve(t), h.NewProduct(t, h.NewDatabase(t, ""))
+	app, silent := server.NewApp(), h.NewReceiver(t, h.Hang)
+	h.Exec(t, product.URL, "SELECT doorstep.publish('"+app.ID+"', 'a', '1')")
+	frozen := product.Relay(h.Env{"DOORSTEP_URL": silent.URL})
+	silent.Wait(1)
+	frozen.Freeze()
+	defer frozen.Kill()
+	product.Relay(h.Env{"DOORSTEP_URL": server.URL})
+	product.WaitEmpty()
+	assert.Len(t, app.Feed(), 1)
+}

@@ -102,7 +102,7 @@ func TestAProductsViewOutlivesANewArgument(t *testing.T) {
 	makeView := fmt.Sprintf("CREATE OR REPLACE VIEW announce AS SELECT doorstep.publish('%s', 'a', '1') AS id", app.ID)
 	h.Exec(t, url, makeView)
 	later := newLaterRelease(t, "")
-	later.edit("functions/publish.sql", "tags text[] DEFAULT NULL)", "tags text[] DEFAULT NULL, later text DEFAULT NULL)")
+	later.edit("functions/publish.sql", "ordering_key text DEFAULT NULL)", "ordering_key text DEFAULT NULL, later text DEFAULT NULL)")
 	require.NoError(t, later.run(t.Context(), url, nil))
 	published := []string{h.Query[string](t, url, "SELECT id FROM announce")}
 
