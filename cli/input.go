@@ -168,6 +168,7 @@ func parseEvent(text jsontext.Value) (doorstep.NewEvent, error) {
 	return doorstep.NewEvent{
 		Type: event.Type, Data: []byte(event.Data), Environment: doorstep.Environment(event.Environment),
 		IdempotencyKey: event.IdempotencyKey, Tags: event.Tags, Inline: event.Inline,
+		ID: event.CallerID(), OrderingKey: event.OrderingKey,
 	}, err
 }
 
@@ -184,7 +185,7 @@ func causeOf(err error) string {
 	case isSyntax:
 		cause = "it is not valid JSON: " + syntax.Err.Error()
 	case errors.Is(err, json.ErrUnknownName):
-		cause = fmt.Sprintf("%.80q is not a field of an event, which has type, data, environment, idempotency_key, tags and inline", meaning.JSONPointer.LastToken())
+		cause = fmt.Sprintf("%.80q is not a field of an event, which has type, data, environment, id, idempotency_key, ordering_key, tags and inline", meaning.JSONPointer.LastToken())
 	case isMeaning:
 		field, _, _ := strings.Cut(strings.TrimPrefix(string(meaning.JSONPointer), "/"), "/")
 		cause = field + " must be " + cmp.Or(map[string]string{"tags": "an array of strings", "inline": "true or false"}[field], "a string")

@@ -65,6 +65,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	a.importRoutes()
 	a.orgRoutes()
 	a.keyRoutes()
+	acceptSlashesInTypes(server)
 	a.catalogueRoutes()
 	a.formatRoutes()
 	a.portalRoutes()

@@ -24,7 +24,7 @@ type Webhook struct {
 
 // Message returns the event on its way to a URL.
 func (e *Event) Message(url string, form BodyForm) webhook.Message {
-	message := webhook.Message{ID: e.ID.String(), Type: e.Type, App: e.AppID, URL: url, Body: e.Data}
+	message := webhook.Message{ID: e.PublicID(), Type: e.Type, App: e.AppID, URL: url, Body: e.Data}
 	if form == EnvelopeBody {
 		message.Body = e.Body()
 	}

@@ -190,6 +190,13 @@ CREATE INDEX endpoint_creations_by_key ON doorstep.endpoint_creations (key_diges
 -- step: Note when keys expire, and when they were last used
 ALTER TABLE doorstep.keys ADD expires_at timestamptz, ADD last_used_at timestamptz;
 
+-- step: Give events a caller's id and an ordering key
+-- The index of idempotency digests finds a caller's id. See idempotency_digest.
+ALTER TABLE doorstep.events ADD caller_id text COLLATE "C", ADD ordering_key text COLLATE "C";
+
+-- step: Note which environment holds an erased event's id
+ALTER TABLE doorstep.erased_keys ADD environment text COLLATE "C";
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations
