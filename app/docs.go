@@ -1,8 +1,6 @@
 package app
 
 import (
-	"encoding/json"
-
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/spf13/cobra"
 
@@ -18,9 +16,7 @@ func openAPICommand() *cobra.Command {
 		Example: "  doorstep openapi > openapi.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(handlers.Document())
+			return handlers.WriteDocument(cmd.OutOrStdout())
 		},
 	}
 }

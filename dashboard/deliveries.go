@@ -36,11 +36,9 @@ func (v *visit) deliveries() error {
 		return v.search(list, text)
 	}
 	if endpointID := v.form.Get("endpoint_id"); len(v.form.Values["endpoint_id"]) == 1 && v.app == nil {
-		appID, err := v.Service.AppOf(v, v.caller, endpointID)
-		if err != nil {
-			return err
-		}
-		return v.redirect(v.with(v.path("apps", appID, "deliveries"), "endpoint_id", endpointID))
+		return v.goToEndpoint(endpointID, func(appID string) string {
+			return v.with(v.path("apps", appID, "deliveries"), "endpoint_id", endpointID)
+		})
 	}
 	err := v.findRows(&list)
 	if refusal, ok := errors.AsType[*models.Error](err); ok && refusal.Field != "" {
@@ -84,19 +82,16 @@ func (v *visit) search(list deliveryList, text string) (err error) {
 	} else if len(list.Data) > 0 {
 		return v.render(deliveriesPage(v, list))
 	}
-	var appID string
+	link := func(appID string) string { return v.path("apps", appID, "endpoints", text) }
 	if v.app == nil {
-		appID, err = v.Service.AppOf(v, v.caller, text)
-	} else {
-		appID = v.app.ID
-		_, err = v.Service.Endpoint(v, v.caller, appID, text)
+		err = v.goToEndpoint(text, link)
+	} else if _, err = v.Service.Endpoint(v, v.caller, v.app.ID, text); err == nil {
+		err = v.redirect(link(v.app.ID))
 	}
 	if models.IsNotFound(err) {
 		return v.redirect(list.path + "?tag=" + url.QueryEscape(text))
-	} else if err != nil {
-		return err
 	}
-	return v.redirect(v.path("apps", appID, "endpoints", text))
+	return err
 }
 
 func (v *visit) eventsWithID(id string) (models.Page[*models.Row], error) {

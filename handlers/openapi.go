@@ -2,7 +2,9 @@ package handlers
 
 import (
 	_ "embed" // for the introduction
+	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,6 +23,13 @@ func Document() *huma.OpenAPI {
 	document := MountAPI(fiber.New(), nil)
 	completeDocument(document)
 	return document
+}
+
+// WriteDocument writes the document as indented JSON.
+func WriteDocument(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(Document())
 }
 
 // completeDocument adds what the routes' types cannot say. It changes no schema that requests are validated by.

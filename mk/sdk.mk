@@ -8,7 +8,7 @@ NODE_MODULES := $(TYPESCRIPT)/node_modules/.package-lock.json
 # Writes the generated files into a scratch directory, and compares or copies each with the command given.
 define with-generated
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
-	go run . openapi >"$$fresh/openapi.json"; \
+	go run ./scripts/openapi >"$$fresh/openapi.json"; \
 	go -C sdk/doorstep run $(OAPI_CODEGEN) -config codegen/config.yaml "$$fresh/openapi.json" >"$$fresh/api.gen.go"; \
 	node $(TYPESCRIPT)/codegen/schema.js "$$fresh/openapi.json" >"$$fresh/schema.ts"; \
 	for file in $(GENERATED); do $(1) "$$fresh/$${file##*/}" "$$file" $(2); done

@@ -85,14 +85,6 @@ func (s *Service) RowsAcrossApps(ctx context.Context, c Caller, filter models.Ro
 	return s.store.RowsAcrossApps(ctx, filter, page)
 }
 
-// AppOf returns the id of the app that has the endpoint with that id.
-func (s *Service) AppOf(ctx context.Context, c Caller, id string) (string, error) {
-	if err := c.mayReadAll(); err != nil {
-		return "", err
-	}
-	return s.store.AppOf(ctx, id)
-}
-
 // FindOrgs searches the organisations by the starts of the words in their own and their apps' ids and names.
 func (s *Service) FindOrgs(ctx context.Context, c Caller, text string, most int) ([]*models.Org, error) {
 	if err := cmp.Or(c.May(ReadOrgs, ""), models.CheckLine("search", text, 255)); err != nil {

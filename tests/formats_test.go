@@ -144,7 +144,7 @@ func TestWithNoSeparatorTheOldestSecretSigns(t *testing.T) {
 	assert.Contains(t, second.Notice, "accept both")
 
 	h.Exec(t, server.Deployment.Env["DATABASE_URL"],
-		"UPDATE doorstep.endpoints SET overlaps_until = ARRAY[now(), now()] WHERE id = $1", endpoint.ID)
+		"UPDATE doorstep.endpoints SET overlaps_until = ARRAY[now(), now()] WHERE id = '"+endpoint.ID+"'")
 	signs(second.Secret)
 	atOnce := rotate(0)
 	assert.Nil(t, atOnce.SwitchAt)

@@ -16,23 +16,6 @@ import (
 // searchWindow is how many events a page across apps looks at, under a filter that no index serves.
 const searchWindow = 2000
 
-// AppOf returns the id of the one app that has an endpoint with that id.
-func (s *Store) AppOf(ctx context.Context, id string) (appID string, err error) {
-	owners := s.db.NewSelect().Column("app_pk").TableExpr("doorstep.endpoints").Where("id = ? AND deleted_at IS NULL", id)
-	var apps []*models.App
-	err = scanOne(ctx, visibleApps(s.db.NewSelect().Model(&apps)).Where("a.pk IN (?)", owners).Limit(2), "endpoint", id)
-	switch {
-	case err != nil:
-		return "", err
-	case len(apps) == 0:
-		return "", models.NotFound("endpoint", id)
-	case len(apps) > 1:
-		return "", models.Conflict("ambiguous", "several apps, such as %s and %s, have an endpoint %q; look for it within one app",
-			apps[0].ID, apps[1].ID, id)
-	}
-	return apps[0].ID, nil
-}
-
 // A foundEvent is one of a list across apps.
 type foundEvent struct {
 	storedEvent

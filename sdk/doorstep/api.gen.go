@@ -42,6 +42,20 @@ const (
 	EnvironmentTest Environment = "test"
 )
 
+// Defines values for ImportLineStatus.
+const (
+	ImportLineStatusActive   ImportLineStatus = "active"
+	ImportLineStatusDisabled ImportLineStatus = "disabled"
+)
+
+// Defines values for ImportResultEffect.
+const (
+	ImportResultEffectChanged   ImportResultEffect = "changed"
+	ImportResultEffectCreated   ImportResultEffect = "created"
+	ImportResultEffectRefused   ImportResultEffect = "refused"
+	ImportResultEffectUnchanged ImportResultEffect = "unchanged"
+)
+
 // Defines values for LogEntryOutcome.
 const (
 	LogEntryOutcomeDelivered LogEntryOutcome = "delivered"
@@ -77,12 +91,13 @@ const (
 
 // Defines values for Role.
 const (
-	RoleAdmin     Role = "admin"
-	RoleCustomer  Role = "customer"
-	RoleFeed      Role = "feed"
-	RoleMetrics   Role = "metrics"
-	RolePublisher Role = "publisher"
-	RoleSupport   Role = "support"
+	RoleAdmin       Role = "admin"
+	RoleCustomer    Role = "customer"
+	RoleFeed        Role = "feed"
+	RoleMetrics     Role = "metrics"
+	RoleProvisioner Role = "provisioner"
+	RolePublisher   Role = "publisher"
+	RoleSupport     Role = "support"
 )
 
 // Defines values for SignatureAlgorithm.
@@ -218,6 +233,11 @@ type Endpoint struct {
 	// ID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
 	ID string `json:"id"`
 
+	// Metadata Your own strings, by name.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata"`
+
 	// NextProbeAt Examples: 2027-01-02T10:00:00Z
 	NextProbeAt *time.Time `json:"next_probe_at"`
 
@@ -259,7 +279,12 @@ type EndpointChange struct {
 	// Examples: {"Authorization":"Bearer …"}
 	Headers map[string]string `json:"headers,omitzero"`
 
-	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap.
+	// Metadata Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata,omitzero"`
+
+	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
 	// Examples: whsec_…
 	Secret string               `json:"secret,omitempty,omitzero"`
@@ -431,6 +456,118 @@ type FormatsInUse struct {
 	Data []Format `json:"data"`
 }
 
+// Import Endpoints to create or change, all or none.
+type Import struct {
+	// DryRun Checks the lines and changes nothing.
+	DryRun bool              `json:"dry_run,omitempty,omitzero"`
+	Lines  []json.RawMessage `json:"lines"`
+
+	// Planned For a dry run in several calls: how many endpoints the earlier calls would create, by organisation. They count against its limit.
+	Planned map[string]int `json:"planned,omitempty,omitzero"`
+}
+
+// ImportLine An endpoint, with the organisation and the app that it belongs to.
+type ImportLine struct {
+	// App Created if it does not exist; org by default.
+	//
+	// Examples: acme
+	App string `json:"app,omitempty,omitzero"`
+
+	// Description Examples: Billing
+	Description string `json:"description,omitempty,omitzero"`
+
+	// Environment Fixed on creation; live by default.
+	Environment Environment `json:"environment,omitempty,omitzero"`
+
+	// EventTypes Exact types, prefixes such as invoice.*, or *, the default.
+	//
+	// Examples: ["invoice.*"]
+	EventTypes []string `json:"event_types,omitempty,omitzero"`
+
+	// Format The name of a format; null follows the organisation's. A customer cannot set it.
+	Format *string `json:"format"`
+
+	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
+	//
+	// Examples: {"Authorization":"Bearer …"}
+	Headers map[string]string `json:"headers,omitempty,omitzero"`
+
+	// ID The endpoint's id within its app.
+	//
+	// Examples: billing
+	ID string `json:"id"`
+
+	// Metadata Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
+
+	// Org Created, with its first app, if it does not exist.
+	//
+	// Examples: acme
+	Org string `json:"org"`
+
+	// OrgName Examples: Acme Ltd
+	OrgName string `json:"org_name,omitempty,omitzero"`
+
+	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
+	//
+	// Examples: whsec_…
+	Secret string           `json:"secret,omitempty,omitzero"`
+	Status ImportLineStatus `json:"status,omitempty,omitzero"`
+
+	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
+	//
+	// Examples: https://example.com/webhooks
+	URL string `json:"url"`
+}
+
+// ImportLineStatus defines model for ImportLine.Status.
+type ImportLineStatus string
+
+// ImportReport A result for each line of an import, in order.
+type ImportReport struct {
+	Data []ImportResult `json:"data"`
+
+	// Stored False for a dry run, and if any line is refused.
+	Stored bool `json:"stored"`
+}
+
+// ImportResult What a line of an import did, or would do.
+type ImportResult struct {
+	// AppCreated Other than an organisation's first.
+	AppCreated bool `json:"app_created,omitempty,omitzero"`
+
+	// Code Why it is refused, as in a Problem.
+	//
+	// Examples: validation_failed
+	Code string `json:"code,omitempty,omitzero"`
+
+	// Detail The cause of the refusal, for people.
+	//
+	// Examples: url is required
+	Detail string `json:"detail,omitempty,omitzero"`
+
+	// Effect On its endpoint.
+	Effect ImportResultEffect `json:"effect"`
+
+	// LeftAutoDisabled Doorstep had turned the endpoint off, and it stays off.
+	LeftAutoDisabled bool `json:"left_auto_disabled,omitempty,omitzero"`
+
+	// OrgCreated With a first app of the same id.
+	OrgCreated bool `json:"org_created,omitempty,omitzero"`
+	OrgRenamed bool `json:"org_renamed,omitempty,omitzero"`
+
+	// SecretGenerated The line gave none. It is not shown; rotate it to get one.
+	SecretGenerated bool `json:"secret_generated,omitempty,omitzero"`
+
+	// SecretKept The endpoint has another secret than the line's, and keeps it.
+	SecretKept bool `json:"secret_kept,omitempty,omitzero"`
+}
+
+// ImportResultEffect On its endpoint.
+type ImportResultEffect string
+
 // Key A credential for the API.
 type Key struct {
 	// AppID Examples: acme
@@ -440,6 +577,11 @@ type Key struct {
 	CreatedAt   time.Time `json:"created_at"`
 	Environment *string   `json:"environment"`
 
+	// ExpiresAt When it stops working; null for never.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	ExpiresAt *time.Time `json:"expires_at"`
+
 	// ID Examples: key_m5x4t6w2y7b3c5dzk3v7q2
 	ID string `json:"id"`
 
@@ -447,6 +589,11 @@ type Key struct {
 	//
 	// Examples: dsk_…
 	Key string `json:"key,omitempty,omitzero"`
+
+	// LastUsedAt It may lag by a minute.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	LastUsedAt *time.Time `json:"last_used_at"`
 
 	// Name Examples: billing service
 	Name string `json:"name"`
@@ -565,7 +712,17 @@ type NewEndpoint struct {
 	// Examples: {"Authorization":"Bearer …"}
 	Headers map[string]string `json:"headers,omitempty,omitzero"`
 
-	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters. In a change it replaces the secret with no overlap.
+	// ID Unique within its app; generated if left out.
+	//
+	// Examples: billing
+	ID string `json:"id,omitempty,omitzero"`
+
+	// Metadata Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
+
+	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
 	// Examples: whsec_…
 	Secret string            `json:"secret,omitempty,omitzero"`
@@ -627,6 +784,11 @@ type NewKey struct {
 	// Environment Confines the key to one environment.
 	Environment Environment `json:"environment,omitempty,omitzero"`
 
+	// ExpiresAt When it stops working, with its sessions and long polls; never by default.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	ExpiresAt time.Time `json:"expires_at,omitempty,omitzero"`
+
 	// Name Examples: billing service
 	Name string `json:"name,omitempty,omitzero"`
 
@@ -651,6 +813,11 @@ type NewOrg struct {
 
 	// Limits Some of an organisation's ceilings.
 	Limits LimitsChange `json:"limits,omitempty,omitzero"`
+
+	// Metadata Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
 
 	// Name Examples: Acme Ltd
 	Name string `json:"name,omitempty,omitzero"`
@@ -718,6 +885,11 @@ type Org struct {
 	// Limits An organisation's ceilings, across all processes.
 	Limits Limits `json:"limits"`
 
+	// Metadata Your own strings, by name.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata"`
+
 	// Name Examples: Acme Ltd
 	Name string `json:"name"`
 
@@ -743,6 +915,11 @@ type OrgChange struct {
 
 	// Limits Some of an organisation's ceilings.
 	Limits LimitsChange `json:"limits,omitempty,omitzero"`
+
+	// Metadata Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
+	//
+	// Examples: {"plan":"pro"}
+	Metadata map[string]string `json:"metadata,omitzero"`
 
 	// Name Examples: Acme Ltd
 	Name *string `json:"name,omitempty"`
@@ -886,10 +1063,18 @@ type Rotation struct {
 
 // Secret What an endpoint's webhooks are signed with.
 type Secret struct {
+	// Notice What the receiver must do until switch_at.
+	Notice string `json:"notice,omitempty,omitzero"`
+
 	// Secret Shown once.
 	//
 	// Examples: whsec_…
 	Secret string `json:"secret"`
+
+	// SwitchAt When it first signs the format's header, if that holds one signature and an earlier secret still makes it.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	SwitchAt time.Time `json:"switch_at,omitempty,omitzero"`
 }
 
 // Signature A format's header that authenticates the request.
@@ -1186,6 +1371,7 @@ func (c *Client) AllEndpoints(ctx context.Context, app string, params ListEndpoi
 // CreateEndpoint calls POST /v1/apps/{app}/webhook-endpoints: create an endpoint; its secret is shown once.
 func (c *Client) CreateEndpoint(ctx context.Context, app string, body NewEndpoint) (*Endpoint, error) {
 	r := newRequest("POST", "/v1/apps/{app}/webhook-endpoints", app)
+	r.setRandomKey()
 	r.setBody(body)
 	return fetch[Endpoint](ctx, c, r)
 }
@@ -1205,6 +1391,13 @@ func (c *Client) GetEndpoint(ctx context.Context, app string, eid string) (*Endp
 // UpdateEndpoint calls PATCH /v1/apps/{app}/webhook-endpoints/{eid}: change an endpoint, or turn it off or on.
 func (c *Client) UpdateEndpoint(ctx context.Context, app string, eid string, body EndpointChange) (*Endpoint, error) {
 	r := newRequest("PATCH", "/v1/apps/{app}/webhook-endpoints/{eid}", app, eid)
+	r.setBody(body)
+	return fetch[Endpoint](ctx, c, r)
+}
+
+// PutEndpoint calls PUT /v1/apps/{app}/webhook-endpoints/{eid}: create an endpoint with this id, or change it.
+func (c *Client) PutEndpoint(ctx context.Context, app string, eid string, body EndpointChange) (*Endpoint, error) {
+	r := newRequest("PUT", "/v1/apps/{app}/webhook-endpoints/{eid}", app, eid)
 	r.setBody(body)
 	return fetch[Endpoint](ctx, c, r)
 }
@@ -1351,6 +1544,13 @@ func (c *Client) PutFormat(ctx context.Context, name string, body FormatSpec) (*
 	return fetch[Format](ctx, c, r)
 }
 
+// ImportEndpoints calls PUT /v1/import: create or change up to 1,000 endpoints with their organisations and apps, all or none.
+func (c *Client) ImportEndpoints(ctx context.Context, body Import) (*ImportReport, error) {
+	r := newRequest("PUT", "/v1/import")
+	r.setBody(body)
+	return fetch[ImportReport](ctx, c, r)
+}
+
 // ListKeys calls GET /v1/keys: list keys.
 func (c *Client) ListKeys(ctx context.Context, params ListKeysParams) (*KeyPage, error) {
 	r := newRequest("GET", "/v1/keys")
@@ -1428,6 +1628,13 @@ func (c *Client) GetOrg(ctx context.Context, org string) (*Org, error) {
 // UpdateOrg calls PATCH /v1/orgs/{org}: change an organisation.
 func (c *Client) UpdateOrg(ctx context.Context, org string, body OrgChange) (*Org, error) {
 	r := newRequest("PATCH", "/v1/orgs/{org}", org)
+	r.setBody(body)
+	return fetch[Org](ctx, c, r)
+}
+
+// PutOrg calls PUT /v1/orgs/{org}: create an organisation with this id, or change it.
+func (c *Client) PutOrg(ctx context.Context, org string, body OrgChange) (*Org, error) {
+	r := newRequest("PUT", "/v1/orgs/{org}", org)
 	r.setBody(body)
 	return fetch[Org](ctx, c, r)
 }

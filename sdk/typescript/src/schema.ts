@@ -104,6 +104,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/apps/{app}/formats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read the formats that an app's receivers get
+         * @description Roles: admin, support, customer, feed.
+         */
+        get: operations["getFormatsInUse"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apps/{app}/portal-links": {
         parameters: {
             query?: never;
@@ -404,6 +424,56 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/formats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List formats, the built-in ones too
+         * @description Roles: admin.
+         */
+        get: operations["listFormats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/formats/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a format
+         * @description Roles: admin.
+         */
+        get: operations["getFormat"];
+        /**
+         * Create a format, or replace it
+         * @description It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.
+         *
+         *     Roles: admin.
+         */
+        put: operations["putFormat"];
+        post?: never;
+        /**
+         * Delete a format that nothing uses
+         * @description Roles: admin.
+         */
+        delete: operations["deleteFormat"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/import": {
         parameters: {
             query?: never;
@@ -640,6 +710,11 @@ export interface components {
         Batch: {
             events: components["schemas"]["NewEvent"][];
         };
+        /**
+         * @description What a request has as its body: the envelope, or the data alone.
+         * @enum {string}
+         */
+        BodyForm: "envelope" | "data";
         /** @description One event on its way to one endpoint. */
         Delivery: {
             /**
@@ -704,6 +779,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             failing_since: string | null;
+            /** @description null follows the organisation's. */
+            format: string | null;
             /**
              * @description The values are masked.
              * @example {
@@ -758,6 +835,8 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
+            format?: string | null;
             /**
              * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
              * @example {
@@ -844,7 +923,7 @@ export interface components {
             /** @example acme */
             app_id: string;
             /**
-             * @description The exact bytes that are sent.
+             * @description The exact bytes that are sent, unless a format sends only the data in them.
              * @example {"id":"evt_01a2d963a072787bb69e2a2c13ac80a4","type":"invoice.paid","timestamp":"2027-01-02T10:00:00.000Z","app_id":"acme","environment":"live","data":{"total":42}}
              */
             body: string;
@@ -919,6 +998,50 @@ export interface components {
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
         };
+        /** @description A body and headers with which receivers that were written for another sender go on unchanged. */
+        Format: {
+            /** @description envelope, the default, or the event's data alone, byte for byte. */
+            body?: components["schemas"]["BodyForm"];
+            /** @description A built-in format cannot be changed or deleted. */
+            built_in: boolean;
+            /**
+             * @description Up to 20. Values may hold {id}, {type}, {app}, {timestamp}, {timestamp_ms}, {timestamp_iso} and {url}.
+             * @example {
+             *       "Authorization": "Bearer …"
+             *     }
+             */
+            headers?: {
+                [key: string]: string;
+            };
+            /** @example acme */
+            name: string;
+            signature?: components["schemas"]["Signature"];
+        };
+        FormatPage: {
+            data: components["schemas"]["Format"][];
+            /** @description Pass it as cursor for the next page; null on the last. */
+            next_cursor: string | null;
+        };
+        /** @description What a format sends. */
+        FormatSpec: {
+            /** @description envelope, the default, or the event's data alone, byte for byte. */
+            body?: components["schemas"]["BodyForm"];
+            /**
+             * @description Up to 20. Values may hold {id}, {type}, {app}, {timestamp}, {timestamp_ms}, {timestamp_iso} and {url}.
+             * @example {
+             *       "Authorization": "Bearer …"
+             *     }
+             */
+            headers?: {
+                [key: string]: string;
+            };
+            signature?: components["schemas"]["Signature"];
+        };
+        /** @description The formats that an app's receivers get. */
+        FormatsInUse: {
+            /** @description The most used first. An app with no endpoint has its organisation's. */
+            data: components["schemas"]["Format"][];
+        };
         /** @description Endpoints to create or change, all or none. */
         Import: {
             /** @description Checks the lines and changes nothing. */
@@ -947,6 +1070,8 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
+            format?: string | null;
             /**
              * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
              * @example {
@@ -1118,6 +1243,8 @@ export interface components {
              * @example 1
              */
             attempt: number | null;
+            /** @description What was sent: envelope, which is the row's body, or its data alone. */
+            body: string | null;
             /**
              * Format: int64
              * @example 84
@@ -1161,6 +1288,8 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
+            format?: string | null;
             /**
              * @description Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
              * @example {
@@ -1263,6 +1392,8 @@ export interface components {
              *     ]
              */
             admin_emails?: string[];
+            /** @description The name of a format; null follows DOORSTEP_FORMAT. */
+            format?: string | null;
             /**
              * @description Generated if left out. Its first app gets the same id.
              * @example acme
@@ -1330,6 +1461,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             created_at: string;
+            /** @description That of its endpoints that name none; null follows DOORSTEP_FORMAT. */
+            format: string | null;
             /** @example acme */
             id: string;
             limits: components["schemas"]["Limits"];
@@ -1359,6 +1492,8 @@ export interface components {
              *     ]
              */
             admin_emails?: string[];
+            /** @description The name of a format; null follows DOORSTEP_FORMAT. */
+            format?: string | null;
             limits?: components["schemas"]["LimitsChange"];
             /**
              * @description Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones.
@@ -1525,11 +1660,48 @@ export interface components {
         };
         /** @description What an endpoint's webhooks are signed with. */
         Secret: {
+            /** @description What the receiver must do until switch_at. */
+            notice?: string;
             /**
              * @description Shown once.
              * @example whsec_…
              */
             secret: string;
+            /**
+             * Format: date-time
+             * @description When it first signs the format's header, if that holds one signature and an earlier secret still makes it.
+             * @example 2027-01-02T10:00:00Z
+             */
+            switch_at?: string;
+        };
+        /** @description A format's header that authenticates the request. */
+        Signature: {
+            /**
+             * @description The HMAC's hash; sha256 by default.
+             * @enum {string}
+             */
+            algorithm?: "sha256" | "sha512" | "sha1";
+            /**
+             * @description What is signed. It holds {body} once, which is the default.
+             * @example {timestamp}.{body}
+             */
+            content?: string;
+            /**
+             * @description One signature, with {hex}, which is the default, or {base64}.
+             * @example sha256={hex}
+             */
+            each?: string;
+            /** @example X-Acme-Signature */
+            header: string;
+            /**
+             * @description text, the default, is the secret as shown. decoded is as Standard Webhooks reads it.
+             * @enum {string}
+             */
+            key?: "text" | "decoded";
+            /** @description The start of the header's value. */
+            prefix?: string;
+            /** @description Parts the signatures of the valid secrets. Without it only the oldest valid secret signs. */
+            separator?: string;
         };
         /** @description How the receiver answered a test. */
         TestResult: {
@@ -1979,6 +2151,39 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    getFormatsInUse: {
+        parameters: {
+            query?: {
+                /** @description Only this environment. */
+                environment?: components["schemas"]["Environment"];
+            };
+            header?: never;
+            path: {
+                /** @description The app's id. */
+                app: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FormatsInUse"];
+                };
             };
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
@@ -2746,6 +2951,165 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listFormats: {
+        parameters: {
+            query?: {
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FormatPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    getFormat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The format's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Format"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    putFormat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The format's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "body": "data",
+                 *       "headers": {
+                 *         "X-Acme-Event": "{type}"
+                 *       },
+                 *       "signature": {
+                 *         "header": "X-Acme-Signature",
+                 *         "each": "sha256={hex}"
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["FormatSpec"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Format"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `built_in`, `format_limit` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    deleteFormat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The format's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `built_in`, `in_use` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
             422: components["responses"]["UnprocessableEntity"];
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
