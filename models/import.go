@@ -55,7 +55,7 @@ type Inventory struct {
 	Orgs      map[string]*Org
 	Apps      map[string]*App
 	Endpoints map[EndpointName]*Endpoint
-	// EndpointCounts are by organisation.
+	// EndpointCounts are by organisation, for those that the lines would add to.
 	EndpointCounts map[string]int
 }
 

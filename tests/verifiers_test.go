@@ -39,7 +39,9 @@ func TestASecretIsTheSameKeyWithoutItsPadding(t *testing.T) {
 	}
 
 	tooShort := h.JSON{"url": h.NewReceiver(t).URL, "secret": "whsec_" + base64.RawStdEncoding.EncodeToString(make([]byte, 14))}
-	problem := h.Shared(t).NewApp().Post("/webhook-endpoints", tooShort).Problem(http.StatusUnprocessableEntity)
+	app := h.Shared(t).NewApp()
+	customer := app.As(h.Shared(t).NewKey("customer", h.JSON{"app_id": app.ID}))
+	problem := customer.Post("/webhook-endpoints", tooShort).Problem(http.StatusUnprocessableEntity)
 	assert.Contains(t, problem.Detail, "16 to 128 bytes, not 14")
 }
 

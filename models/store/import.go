@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -83,8 +84,14 @@ func (s *Store) readInventory(ctx context.Context, tx bun.Tx, lines []*models.Im
 	if err := readEndpoints(ctx, inOrder(tx.NewSelect()), lines, in); err != nil {
 		return nil, err
 	}
+	growing := map[string]*models.Org{}
+	for _, line := range lines {
+		if in.Orgs[line.Org] != nil && in.Endpoints[line.Endpoint()] == nil {
+			growing[line.Org] = in.Orgs[line.Org]
+		}
+	}
 	var err error
-	in.EndpointCounts, err = countEndpoints(ctx, tx, orgs...)
+	in.EndpointCounts, err = countEndpoints(ctx, tx, slices.Collect(maps.Values(growing))...)
 	return in, err
 }
 

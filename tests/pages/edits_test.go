@@ -125,7 +125,7 @@ func TestErrorsAreInTheFormsWords(t *testing.T) {
 		{"/keys", "/keys", []string{"role", "feed"}, "app_id", "“App id” is required"},
 		{off + "/edit", "/edit", []string{"headers", "Host: a"}, "headers", "“Custom headers” cannot set Host"},
 		{off + "/edit", "/edit", []string{"event_types", "a..b"}, "event_types", `“Types or prefixes” holds "a..b"`},
-		{off, "/rotate-secret", []string{"secret", "short"}, "secret", "“Your own secret” must be"},
+		{off, "/rotate-secret", []string{"secret", strings.Repeat("x", 257)}, "secret", "“Your own secret” is longer"},
 		{off, "/recover", nil, "", "turn it on first"},
 		{endpoints + "/new", "/new", []string{"url", url}, "", "its limit of 1 endpoints."},
 	} {

@@ -71,6 +71,14 @@ describe("the client", { concurrency: true }, () => {
     assert.equal((await ids(client.apps(org), (app) => app.id)).length, 2);
   });
 
+  test("an endpoint whose answer is lost is created once", async () => {
+    const app = await newApp();
+    const init = { params: { path: { app } }, body: { url: "http://127.0.0.1:9/never-called" } };
+    const created = await unwrap(losingFirstAnswer(hangUp).api.POST("/v1/apps/{app}/webhook-endpoints", init));
+    assert.ok(created.secret);
+    assert.deepEqual(await ids(client.endpoints(app), (e) => e.id), [created.id]);
+  });
+
   test("a refusal has its code and field", async () => {
     await assert.rejects(client.publish(await newApp(), { type: "not a type", data: 1 }), {
       name: "DoorstepError",
