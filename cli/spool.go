@@ -34,7 +34,8 @@ func newSpool[T any]() (*spool[T], error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(fmt.Errorf("unlink a temporary file: %w", err), file.Close())
 	}
-	counter := make([]byte, aes.BlockSize) // the key encrypts one stream, so it can start at 0
+	counter := make([]byte, aes.BlockSize)
+	rand.Read(counter)
 	return &spool[T]{
 		file:    file,
 		encoder: gob.NewEncoder(cipher.StreamWriter{S: cipher.NewCTR(block, counter), W: file}),

@@ -120,16 +120,20 @@ func addEndpoint(ctx context.Context, tx bun.Tx, org *models.Org, app *models.Ap
 
 // countEndpoints returns how many endpoints each organisation has, by its id.
 func countEndpoints(ctx context.Context, tx bun.Tx, orgs ...*models.Org) (map[string]int, error) {
-	var counts []int
-	err := tx.NewRaw(`
-		SELECT (SELECT count(*) FROM doorstep.endpoints WHERE org_pk = o.pk AND deleted_at IS NULL)
-		FROM unnest(?::bigint[]) WITH ORDINALITY o (pk, n) ORDER BY n`,
-		array(column(orgs, func(o *models.Org) int64 { return o.PK }))).Scan(ctx, &counts)
-	byID := map[string]int{}
-	for i, count := range counts {
-		byID[orgs[i].ID] = count
+	var rows []struct {
+		ID    string
+		Count int
 	}
-	return byID, err
+	err := tx.NewRaw(`
+		SELECT o.id, (SELECT count(*) FROM doorstep.endpoints WHERE org_pk = o.pk AND deleted_at IS NULL) AS count
+		FROM unnest(?::bigint[], ?::text[]) o (pk, id)`,
+		array(column(orgs, func(o *models.Org) int64 { return o.PK })),
+		array(column(orgs, func(o *models.Org) string { return o.ID }))).Scan(ctx, &rows)
+	counts := map[string]int{}
+	for _, row := range rows {
+		counts[row.ID] = row.Count
+	}
+	return counts, err
 }
 
 // insertEndpoints is how every endpoint is created. Their organisations must be locked, or new.
