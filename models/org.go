@@ -125,6 +125,9 @@ func (o *Org) CheckRoom(endpoints int) error {
 // FirstApp returns the app that comes with an organisation.
 func (o *Org) FirstApp() *App { return &App{ID: o.ID, Name: o.Name, OrgPK: o.PK, OrgID: o.ID} }
 
+// SystemApp is the id of the app to which Doorstep publishes its own events. No caller can choose an id with a dot.
+const SystemApp = "doorstep.system"
+
 // An App is a set of endpoints and events within an organisation.
 type App struct {
 	bun.BaseModel `bun:"doorstep.apps,alias:a" json:"-"`

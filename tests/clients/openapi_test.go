@@ -69,7 +69,10 @@ func TestOpenAPIDocumentDescribesTheServer(t *testing.T) {
 				id = app.StartRecovery(endpoint).ID
 			}
 			server.Put("/v1/event-types/"+app.ID, h.JSON{}).Expect(200)
-			path := strings.NewReplacer("{org}", app.OrgID, "{app}", app.ID, "{eid}", endpoint.ID, "{event_id}", event, "{id}", id, "{type}", app.ID).Replace(template)
+			path := strings.NewReplacer(
+				"{org}", app.OrgID, "{app}", app.ID, "{eid}", endpoint.ID, "{event_id}", event, "{id}", id, "{type}", app.ID,
+				"{name}", server.NewFormat(h.JSON{}),
+			).Replace(template)
 
 			var body any
 			if operation.RequestBody != nil {

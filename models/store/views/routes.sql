@@ -1,7 +1,7 @@
 -- What an attempt needs to know about its endpoint.
 CREATE OR REPLACE VIEW doorstep.routes AS
     SELECT e.pk AS endpoint_pk, e.id AS endpoint_id, e.app_pk, e.org_pk, o.id AS org_id, e.url,
-        e.sealed_password, e.sealed_headers, e.sealed_secret,
+        e.sealed_for, e.sealed_password, e.sealed_headers, e.sealed_secret,
         CASE WHEN now() < ANY (e.overlaps_until) THEN ARRAY(
             SELECT s.sealed FROM unnest(e.sealed_earlier_secrets, e.overlaps_until) s (sealed, until) WHERE s.until > now())
         END AS sealed_earlier_secrets,
@@ -13,7 +13,7 @@ CREATE OR REPLACE VIEW doorstep.routes AS
         coalesce(e.format, o.format) AS format,
         CASE WHEN coalesce(e.format, o.format) IS NOT NULL
             THEN (SELECT spec FROM doorstep.formats WHERE name = coalesce(e.format, o.format)) END AS format_spec,
-        o.max_in_flight, e.sealed_for
+        o.max_in_flight
     FROM doorstep.endpoints e
     CROSS JOIN LATERAL (
         SELECT id, retry_preset, retry_delays, timeout_seconds, per_minute, max_in_flight, format
