@@ -229,3 +229,22 @@ func TestKeysExpireAndShowTheirLastUse(t *testing.T) {
 		return expired
 	})
 }
+
+func TestAnEndpointDoesNotInheritTheLogOfItsId(t *testing.T) {
+	t.Parallel()
+	server, receiver := h.Shared(t), h.NewReceiver(t)
+	app := server.NewApp()
+	endpoint := app.AddEndpoint(receiver.URL, h.JSON{"id": "billing"})
+	event := deliver(t, app, receiver).EventID()
+	// The purge waits for this lock, so the deleted endpoint's log is still there.
+	tx, err := server.Deployment.Postgres().Begin(t.Context())
+	require.NoError(t, err)
+	_, err = tx.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1685024626, -2)")
+	require.NoError(t, err)
+
+	app.Delete(billing).Expect(http.StatusNoContent)
+	app.AddEndpoint(receiver.URL, h.JSON{"id": "billing"})
+	app.SendAgain(event, endpoint).Expect(http.StatusAccepted)
+	assert.Len(t, attempts(app.WaitStatus(event, "delivered").To(endpoint)), 1)
+	require.NoError(t, tx.Rollback(t.Context()))
+}

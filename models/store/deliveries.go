@@ -84,7 +84,7 @@ func loadLogs(ctx context.Context, db bun.IDB, id models.EventID) (map[string][]
 		RawResponse []byte
 	}
 	err := db.NewRaw(`
-		SELECT (SELECT id FROM doorstep.endpoints WHERE pk = l.endpoint_pk) AS endpoint_id, l.* FROM (
+		SELECT (SELECT id FROM doorstep.endpoints WHERE pk = l.endpoint_pk AND deleted_at IS NULL) AS endpoint_id, l.* FROM (
 			SELECT endpoint_pk, at, outcome, attempt, url, status_code, error, duration_ms, response AS raw_response,
 				CASE WHEN attempt IS NOT NULL THEN coalesce(body, 'envelope') END AS body,
 				coalesce(waits, CASE WHEN wait_reason IS NOT NULL

@@ -61,3 +61,20 @@ func TestASessionEndsWhenItsKeyExpires(t *testing.T) {
 	admin.get("/dashboard/keys?search=" + name).says("Expired")
 	assert.Contains(t, support.signIn(server.NewKey("provisioner")).fault("key"), "takes an admin or support key")
 }
+
+func TestSearchingAnEndpointIdThatSeveralAppsUseAsksWhich(t *testing.T) {
+	t.Parallel()
+	server, id := h.Shared(t), h.NewID("billing")
+	one, admin := server.NewApp(), signedIn(t, server.URL, h.AdminKey)
+	two := one.NewSibling()
+	for _, app := range []*h.App{one, two} {
+		app.AddEndpoint(h.NewReceiver(t).URL, h.JSON{"id": id})
+	}
+	for query, want := range map[string]string{"q=": "/endpoints/" + id, "endpoint_id=": "/deliveries?endpoint_id=" + id} {
+		links := admin.get("/dashboard/deliveries?" + query + id).ok().says("Which endpoint?").Find("a.url")
+		assert.Equal(t, "/dashboard/apps/"+one.ID+want, links.First().AttrOr("href", ""))
+		assert.Equal(t, "/dashboard/apps/"+two.ID+want, links.Last().AttrOr("href", ""))
+	}
+	one.Delete("/webhook-endpoints/" + id).Expect(http.StatusNoContent)
+	assert.Equal(t, "/dashboard/apps/"+two.ID+"/endpoints/"+id, admin.get("/dashboard/deliveries?q="+id).ok().url.Path)
+}
