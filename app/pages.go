@@ -12,6 +12,7 @@ func (s *Server) addPages(role Role) {
 	rollups := chores.NewRollups(s.store, s.engine.Observers)
 	s.supporters.start(rollups.Flush)
 	s.supporters.start(rollups.Tidy)
+	s.supporters.start(rollups.CountUsage)
 	if role != RoleWorker {
 		dashboard.Mount(s.http, dashboard.Options{
 			Service: s.service, Redis: s.redis, PublicURL: s.URL(),

@@ -104,7 +104,7 @@ func (t *trial) load(ctx context.Context) (loadResult, error) {
 	after, err := t.rig.Stores(ctx)
 	result.costs = costs{
 		DeliveriesPerS: ratio(delivered, elapsed),
-		CPU:            ratio((cpu.Total()-cpuBefore.Total())*1000, delivered),
+		CPU:            math.Round((cpu.Total()-cpuBefore.Total())*1e7/delivered) / 1e4,
 		CPUByProcess:   rig.PerProcess{},
 		OwnCPU:         math.Round(ownCPU*1e6/delivered) / 1000,
 		OtherCPU:       round(rig.OtherCPU() - othersBefore),

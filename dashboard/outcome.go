@@ -16,6 +16,8 @@ const (
 	resentToSome  outcome = "resent-to-some"
 	paused        outcome = "paused"
 	resumed       outcome = "resumed"
+	allPaused     outcome = "all-paused"
+	allResumed    outcome = "all-resumed"
 	turnedOn      outcome = "on"
 	turnedOff     outcome = "off"
 
@@ -35,6 +37,8 @@ var outcomeWords = map[outcome]string{
 	resentToSome:  "The event is queued again, but not for the endpoints that are off or that missed it.",
 	paused:        "Deliveries are paused.",
 	resumed:       "Deliveries have resumed.",
+	allPaused:     "No new attempt starts. Those that were running finish.",
+	allResumed:    "Deliveries have resumed, but for those of an organisation that is paused itself.",
 	turnedOn:      "The endpoint is on. That sends nothing old by itself.",
 	turnedOff:     "The endpoint is off.",
 

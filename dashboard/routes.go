@@ -94,6 +94,11 @@ func dashboardRoutes() []route {
 		{"POST /keys", ops.Administer, (*visit).createKey, (*visit).keys},
 		{"POST /keys/:key/delete", ops.Administer, (*visit).deleteKey, nil},
 
+		{"POST /pause", ops.Administer, (*visit).pauseAll, nil},
+		{"POST /resume", ops.Administer, (*visit).resumeAll, nil},
+		{"GET /usage", ops.Administer, (*visit).usage, (*visit).usage},
+		{"GET /usage.csv", ops.Administer, (*visit).usageCSV, nil},
+
 		{"GET /formats", ops.Administer, (*visit).formats, nil},
 		{"GET /new-format", ops.Administer, (*visit).editFormat, nil},
 		{"POST /new-format", ops.Administer, (*visit).saveFormat, (*visit).editFormat},

@@ -34,6 +34,7 @@ type visit struct {
 	app *models.App
 	// subjectEndpoint is the one in the path, or the one that has just been created.
 	subjectEndpoint *models.Endpoint
+	installation    models.Installation
 	// form holds the body of a POST, or else the query.
 	form ui.Form
 	// secret is a credential that this response shows for the only time.
@@ -54,6 +55,9 @@ func (v *visit) admit(r route) (err error) {
 		return nil
 	}
 	if v.caller, err = v.signedIn(v, v.http); err != nil {
+		return err
+	}
+	if err := v.readPause(); err != nil {
 		return err
 	}
 	appID := v.http.Params("app", v.caller.AppID)

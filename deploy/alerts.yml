@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: Deliveries that no ceiling, pause or outage holds back are not being attempted.
 
+      - alert: DoorstepPaused
+        expr: max(doorstep_paused) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: All deliveries have been paused for 15 minutes. Resume them when the incident is over.
+
       - alert: DoorstepRedisDown
         expr: doorstep_redis_up == 0
         for: 1m

@@ -22,6 +22,18 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 60m, exp_samples: []}
 
+  - name: all deliveries are paused from minute 5
+    interval: 1m
+    input_series:
+      - {series: 'up{job="doorstep", instance="api"}', values: 1x30}
+      - {series: 'doorstep_paused{instance="api"}', values: 0x4 1x25}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 15m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 21m
+        exp_samples:
+          - {labels: '{alertname="DoorstepPaused"}', value: 1}
+
   - name: every worker stops at minute 5
     interval: 1m
     input_series:

@@ -68,6 +68,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	acceptSlashesInTypes(server)
 	a.catalogueRoutes()
 	a.formatRoutes()
+	a.installationRoutes()
 	a.portalRoutes()
 	return document
 }

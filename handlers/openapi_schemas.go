@@ -18,6 +18,7 @@ type rawJSON = json.RawMessage
 var enums = map[string][]any{
 	"Environment":    {"live", "test"},
 	"BodyForm":       {"envelope", "data"},
+	"UsagePeriod":    {"day", "month"},
 	"DeliveryStatus": {"pending", "delivered", "failed", "skipped"},
 	"EndpointStatus": {"active", "disabled", "auto_disabled"},
 	"Role":           {"admin", "provisioner", "publisher", "support", "customer", "feed", "metrics"},

@@ -90,6 +90,9 @@ func (e *Engine) Close() {
 // Wake has a worker look at an organisation now: it has work, or something about it has changed.
 func (e *Engine) Wake(org int64) { e.dispatcher.Wake(store.Wake{Org: org}) }
 
+// WakeAll has workers look at every organisation that has something due.
+func (e *Engine) WakeAll() { e.dispatcher.SweepOnce() }
+
 // CanRecord reports whether the results of attempts can be stored.
 func (e *Engine) CanRecord() bool { return e.attempts.Recorder.Up() }
 

@@ -25,6 +25,7 @@ var (
 	poolWait         = describe("pool_wait_seconds_total", "Time spent waiting for a free connection.", "pool")
 	postgresUp       = describe("postgres_up", "Whether Postgres answered this scrape.")
 	backlog          = describe("backlog_deliveries", "Pending deliveries, in the whole installation. Large numbers are estimates.")
+	paused           = describe("paused", "Whether all deliveries are paused.")
 	heartbeatAge     = describe("worker_heartbeat_age_seconds", "Time since any worker ran a periodic task.")
 	waitingEndpoints = describe("waiting_endpoints", "Endpoints with due deliveries, in the whole installation.", "waiting_for")
 	oldestDue        = describe("oldest_due_seconds", "The longest that a due delivery has waited, in the whole installation.", "waiting_for")
@@ -76,7 +77,7 @@ func (p process) Collect(out chan<- prometheus.Metric) {
 type installation struct{ engine *jobs.Engine }
 
 func (installation) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{postgresUp, backlog, heartbeatAge, waitingEndpoints, oldestDue} {
+	for _, desc := range []*prometheus.Desc{postgresUp, backlog, paused, heartbeatAge, waitingEndpoints, oldestDue} {
 		descs <- desc
 	}
 }
@@ -90,6 +91,7 @@ func (i installation) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	out <- gauge(backlog, vitals.Backlog)
+	out <- flag(paused, vitals.Paused)
 	out <- gauge(heartbeatAge, vitals.HeartbeatAge)
 	waits := map[string]store.Wait{}
 	for _, wait := range vitals.Waits {

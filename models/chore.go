@@ -13,6 +13,7 @@ const (
 	ChoreMail        Chore = "mail"
 	ChoreRollups     Chore = "rollups"
 	ChoreTidyRollups Chore = "tidy-rollups"
+	ChoreUsage       Chore = "usage"
 	ChoreSweep       Chore = "sweep"
 	ChoreOutbox      Chore = "outbox"
 )
@@ -20,5 +21,5 @@ const (
 // Chores lists them all.
 var Chores = []Chore{
 	ChoreHealth, ChoreRetention, ChoreTidyQueues, ChorePurge, ChoreRecover, ChoreMail,
-	ChoreRollups, ChoreTidyRollups, ChoreSweep, ChoreOutbox,
+	ChoreRollups, ChoreTidyRollups, ChoreUsage, ChoreSweep, ChoreOutbox,
 }

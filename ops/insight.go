@@ -61,7 +61,11 @@ func (s *Service) Terms(ctx context.Context, c Caller, appID string) (models.Ter
 		return models.Terms{}, err
 	}
 	org, err := s.store.Org(ctx, scope.App.OrgID)
-	return models.Terms{Policy: org.Policy, Paused: org.Paused, QueuesUp: s.engine.Redis.Up()}, err
+	if err != nil {
+		return models.Terms{}, err
+	}
+	paused, err := s.isPaused(ctx, org)
+	return models.Terms{Policy: org.Policy, Paused: paused, QueuesUp: s.engine.Redis.Up()}, err
 }
 
 // Destinations returns the endpoints that have a delivery of an event or that missed it, by id.

@@ -55,7 +55,9 @@ func (s *Service) test(ctx context.Context, c Caller, app *models.App, endpoint 
 	if err != nil {
 		return nil, err
 	}
-	if org.Paused {
+	if paused, err := s.isPaused(ctx, org); err != nil {
+		return nil, err
+	} else if paused {
 		return nil, models.Conflict("paused", "deliveries to this organisation are paused, and so are tests")
 	}
 	wait, err := s.store.SpendTest(ctx, app, testsPerMinute)

@@ -129,7 +129,8 @@ function showChartValues() {
     if (!step) return tip.remove();
     step.classList.add("current");
     const plot = step.closest(".plot");
-    const when = Object.assign(document.createElement("strong"), { textContent: formats.step.format(new Date(step.dataset.at)) });
+    const textContent = step.dataset.label ?? formats.step.format(new Date(step.dataset.at));
+    const when = Object.assign(document.createElement("strong"), { textContent });
     tip.replaceChildren(when, step.dataset.tip);
     plot.append(tip);
     const [box, area] = [step.getBoundingClientRect(), plot.getBoundingClientRect()];

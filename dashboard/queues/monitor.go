@@ -3,6 +3,7 @@
 package queues
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -58,10 +59,20 @@ func (m *Monitor) Serve(ctx context.Context, c *fiber.Ctx, caller ops.Caller) er
 	case strings.HasSuffix(c.Path(), ".svg"):
 		c.Type("svg")
 	case strings.HasPrefix(string(c.Response().Header.ContentType()), fiber.MIMETextHTML):
+		installation, err := m.service.Installation(ctx, caller)
+		if err != nil {
+			return err
+		}
+		if installation.Paused {
+			body = bytes.Replace(body, []byte("</body>"), []byte(pauseNotice+"</body>"), 1)
+		}
 		return m.fitPage(c, string(body))
 	}
 	return nil
 }
+
+const pauseNotice = `<p role="status" style="position:fixed;inset:auto 0 0;z-index:2000;margin:0;padding:12px;` +
+	`background:#fde68a;color:#422006;font:14px system-ui;text-align:center">All deliveries are paused. No task runs until they are resumed.</p>`
 
 var (
 	// The fonts are on another host, and a browser fetches the manifest without the session.

@@ -65,11 +65,13 @@ func attemptsPlot(series *models.Series) plot {
 			countCurve("Failed, to be retried", Warn, func(t *models.Tally) int64 { return t.Retried }),
 			countCurve("Failed for good", Bad, func(t *models.Tally) int64 { return t.Failed }),
 		},
-		top: roundTop(series, func(t *models.Tally) float64 { return float64(t.Attempts()) }),
-		axis: func(n float64) string {
-			return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "")
-		},
+		top:  roundTop(series, func(t *models.Tally) float64 { return float64(t.Attempts()) }),
+		axis: shortNumber,
 	}
+}
+
+func shortNumber(n float64) string {
+	return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "")
 }
 
 func successPlot(series *models.Series) plot {
@@ -91,12 +93,18 @@ func latencyPlot(series *models.Series) plot {
 	}
 }
 
-// roundTop returns a round figure, with a whole half, that no step passes.
+// roundTop returns a round figure that no step passes.
 func roundTop(series *models.Series, of func(*models.Tally) float64) float64 {
-	highest := 2.0
+	var highest float64
 	for i := range series.Tallies {
 		highest = max(highest, of(&series.Tallies[i]))
 	}
+	return roundUp(highest)
+}
+
+// roundUp returns a round figure with a whole half.
+func roundUp(highest float64) float64 {
+	highest = max(highest, 2)
 	unit := 2 * math.Pow(10, math.Floor(math.Log10(highest/2)))
 	return math.Ceil(highest/unit) * unit
 }

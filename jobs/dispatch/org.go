@@ -23,9 +23,10 @@ type org struct {
 	// opened tells the dispatcher that its first attempt has begun, or that none is about to.
 	opened func()
 
-	queue   *queue.Queue
-	timeout time.Duration
-	pages   []*page
+	queue       *queue.Queue
+	shownPaused bool
+	timeout     time.Duration
+	pages       []*page
 	// relisted has the deliveries that are running, and whether a survey has since found each one due.
 	relisted map[models.DeliveryID]bool
 

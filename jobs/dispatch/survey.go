@@ -119,14 +119,15 @@ func (o *org) survey(p *page) (exists bool, err error) {
 }
 
 func (o *org) takeOrg(survey *store.Survey) {
-	if o.queue == nil || o.paused != survey.Paused {
+	if o.queue == nil || o.shownPaused != survey.Paused {
+		o.shownPaused = survey.Paused
 		o.queue = o.Redis.Queue(survey.OrgID)
 		_ = o.queue.ShowPaused(o.ctx, survey.Paused) // only for show, and put right by housekeeping
 	}
 	if o.limits != survey.Limits {
 		o.askAt = time.Time{}
 	}
-	o.paused = survey.Paused
+	o.paused = survey.Paused || survey.AllPaused
 	o.limits = survey.Limits
 	o.timeout = survey.Timeout
 }

@@ -6,6 +6,7 @@ import (
 
 	"doorstep/internal/bell"
 	"doorstep/models"
+	"doorstep/models/store"
 )
 
 // A sweep runs every sweepEvery while it is cheap.
@@ -16,16 +17,31 @@ const sweepEvery = 2 * time.Second
 func (d *Dispatcher) sweep(ctx context.Context) {
 	var timer scanTimer
 	for pause := time.Duration(0); bell.Sleep(ctx.Done(), pause); {
-		wakes, took, err := d.Store.Sweep()
-		d.Observers.RanChore(models.ChoreSweep, err)
-		if err != nil {
-			d.Observers.Complain("sweep", err)
-		}
+		wakes, took := d.findDue()
 		pause = timer.gap(took, sweepEvery, d.SweepInterval)
-		for _, wake := range wakes {
-			if wake.In < 2*pause && !d.postWake(wake) {
-				d.due.Add(wake.Org, wake.In)
-			}
+		d.wakeWithin(2*pause, wakes)
+	}
+}
+
+// SweepOnce is for a change that frees the deliveries of any number of organisations.
+func (d *Dispatcher) SweepOnce() {
+	wakes, _ := d.findDue()
+	d.wakeWithin(2*d.SweepInterval, wakes)
+}
+
+func (d *Dispatcher) findDue() ([]store.Wake, time.Duration) {
+	wakes, took, err := d.Store.Sweep()
+	d.Observers.RanChore(models.ChoreSweep, err)
+	if err != nil {
+		d.Observers.Complain("sweep", err)
+	}
+	return wakes, took
+}
+
+func (d *Dispatcher) wakeWithin(horizon time.Duration, wakes []store.Wake) {
+	for _, wake := range wakes {
+		if wake.In < horizon && !d.postWake(wake) {
+			d.due.Add(wake.Org, wake.In)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 		orgOf[r.Lease.Route.EndpointPK] = r.Lease.Route.OrgPK
 	}
 	err = s.pools.Call(`SELECT endpoint_pk, due_in
-		FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+		FROM doorstep.record_attempts($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
 		[]any{
 			column(reports, func(r report) pgtype.UUID { return uuidOf(r.Lease.Event.ID) }),
 			column(reports, func(r report) int64 { return r.Lease.Route.EndpointPK }),
@@ -117,6 +117,9 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			column(reports, func(r report) pgtype.Float8 { return secondsOf(null(r.RetryAfter)) }),
 			column(reports, func(r report) pgtype.Text { return textOf(string(r.Refusal)) }),
 			column(reports, func(r report) pgtype.Text { return textOf(string(r.Body)) }),
+			column(reports, func(r report) pgtype.Int8 {
+				return pgtype.Int8{Int64: r.Lease.Route.AppPK, Valid: r.Lease.Event.Environment == models.Live}
+			}),
 		},
 		func(rows pgx.Rows) error {
 			var endpoint int64

@@ -78,6 +78,10 @@ func purgeApp(ctx context.Context, tx bun.Tx) (bool, error) {
 	if found, err := deleteErasedKeys(ctx, tx, "app_pk = ?", pks[0]); found || err != nil {
 		return found, err
 	}
+	// The notes of usage name the app, and not its organisation.
+	if more, err := countUsage(ctx, tx); more || err != nil {
+		return more, err
+	}
 	_, err = tx.ExecContext(ctx, "DELETE FROM doorstep.apps WHERE pk = ?", pks[0])
 	return true, err
 }

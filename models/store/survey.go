@@ -26,11 +26,12 @@ type SurveyRequest struct {
 type Survey struct {
 	At time.Time
 	// Took is how long Postgres spent on the statement, which may have served other organisations too.
-	Took    time.Duration
-	OrgID   string
-	Paused  bool
-	Limits  models.Limits
-	Timeout time.Duration
+	Took  time.Duration
+	OrgID string
+	// Paused is the organisation's own pause, and AllPaused the installation's.
+	Paused, AllPaused bool
+	Limits            models.Limits
+	Timeout           time.Duration
 	// Scanned counts the endpoints that were read, with work or not, and Last is the highest pk among them.
 	Scanned   int
 	Last      int64
@@ -64,7 +65,7 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 	}
 	surveys := make([]*Survey, len(requests))
 	err := s.pools.Call(`
-		SELECT n, org_id, paused, per_minute, max_in_flight, timeout_seconds, surveyed_at, `+statementTime+`, scanned, last_pk,
+		SELECT n, org_id, paused, all_paused, per_minute, max_in_flight, timeout_seconds, surveyed_at, `+statementTime+`, scanned, last_pk,
 			endpoint_pk, endpoint_id, environment, status, failing, has_healthy_peer, lacks_slot, releasing,
 			no_budget_until, rest_until, probe_at, event_ids, sizes, oldest_due, next_due, urgent_ids, urgent_sizes
 		FROM doorstep.survey_orgs($1, $2, $3, $4, $5, $6, $7, $8)`,
@@ -92,7 +93,7 @@ func (s *Store) scanSurvey(rows pgx.Rows, surveys []*Survey) error {
 		sizes, urgentSizes   []int32
 	)
 	orgColumns := []any{
-		&n, &survey.OrgID, &survey.Paused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds,
+		&n, &survey.OrgID, &survey.Paused, &survey.AllPaused, &own.PerMinute, &own.MaxInFlight, &own.TimeoutSeconds,
 		&survey.At, &took, &survey.Scanned, &survey.Last,
 	}
 	workColumns := []any{

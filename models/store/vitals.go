@@ -18,6 +18,7 @@ const WaitsForDoorstep = "doorstep"
 // Vitals are the state of the whole installation.
 type Vitals struct {
 	Backlog int64
+	Paused  bool
 	// HeartbeatAge is the seconds since a worker last ran a periodic task, which takes both Redis and Postgres.
 	HeartbeatAge float64
 	Waits        []Wait
@@ -36,8 +37,9 @@ func (s *Store) Vitals(ctx context.Context) (v Vitals, err error) {
 	err = s.db.NewRaw(`
 		SELECT CASE WHEN count(*) < ?0 THEN count(*) ELSE greatest(?0, pg_stat_get_live_tuples('doorstep.backlog'::regclass)) END,
 			extract(epoch FROM now() - coalesce(
-				(SELECT max(ran_at) FROM doorstep.periodic_runs), (SELECT min(applied_at) FROM doorstep.migrations)))::float8
-		FROM (SELECT FROM doorstep.backlog LIMIT ?0) counted`, exactBacklog).Scan(ctx, &v.Backlog, &v.HeartbeatAge)
+				(SELECT max(ran_at) FROM doorstep.periodic_runs), (SELECT min(applied_at) FROM doorstep.migrations)))::float8,
+			(SELECT paused FROM doorstep.pause)
+		FROM (SELECT FROM doorstep.backlog LIMIT ?0) counted`, exactBacklog).Scan(ctx, &v.Backlog, &v.HeartbeatAge, &v.Paused)
 	if err != nil {
 		return v, err
 	}

@@ -113,6 +113,12 @@ const (
 	SignatureKeyText    SignatureKey = "text"
 )
 
+// Defines values for UsagePeriod.
+const (
+	UsagePeriodDay   UsagePeriod = "day"
+	UsagePeriodMonth UsagePeriod = "month"
+)
+
 // Accepted An event that is committed.
 type Accepted struct {
 	// ID Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
@@ -567,6 +573,22 @@ type ImportResult struct {
 
 // ImportResultEffect On its endpoint.
 type ImportResultEffect string
+
+// Installation The state of all processes together.
+type Installation struct {
+	// Paused While true, no attempt is made for anyone. Publishing goes on, and deliveries wait.
+	Paused bool `json:"paused"`
+
+	// PausedSince null unless it is paused.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	PausedSince *time.Time `json:"paused_since"`
+}
+
+// InstallationChange A pause of all deliveries, or its end.
+type InstallationChange struct {
+	Paused bool `json:"paused"`
+}
 
 // Key A credential for the API.
 type Key struct {
@@ -1142,6 +1164,42 @@ type Usage struct {
 	Waiting int `json:"waiting"`
 }
 
+// UsagePeriod What usage is added up by.
+type UsagePeriod string
+
+// UsageRow What one organisation used in one period, in the live environment.
+type UsageRow struct {
+	// Attempts Attempts that were recorded.
+	//
+	// Examples: 1
+	Attempts int `json:"attempts"`
+
+	// Delivered Deliveries that were delivered, each once however often it is sent again.
+	Delivered int `json:"delivered"`
+
+	// Events Events stored. A repeat is not one.
+	Events int `json:"events"`
+
+	// Failed Deliveries that used up their attempts.
+	Failed int `json:"failed"`
+
+	// OrgID Examples: acme
+	OrgID string `json:"org_id"`
+
+	// Period A day, such as 2027-01-02, or a month, such as 2027-01, by UTC.
+	//
+	// Examples: 2027-01-02
+	Period string `json:"period"`
+}
+
+// UsageRowPage defines model for UsageRowPage.
+type UsageRowPage struct {
+	Data []UsageRow `json:"data"`
+
+	// NextCursor Pass it as cursor for the next page; null on the last.
+	NextCursor *string `json:"next_cursor"`
+}
+
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
 	// Environment Only this environment.
@@ -1282,6 +1340,27 @@ type ListAppsParams struct {
 
 // ListNotificationsParams defines parameters for ListNotifications.
 type ListNotificationsParams struct {
+	// Limit The most items to return.
+	Limit int
+
+	// Cursor The next_cursor of the page before.
+	Cursor string
+}
+
+// ListUsageParams defines parameters for ListUsage.
+type ListUsageParams struct {
+	// Since From the day of this time.
+	Since time.Time
+
+	// Until Days that start before this time.
+	Until time.Time
+
+	// Org Only the organisation that has or had this id.
+	Org string
+
+	// By day by default.
+	By UsagePeriod
+
 	// Limit The most items to return.
 	Limit int
 
@@ -1551,6 +1630,19 @@ func (c *Client) ImportEndpoints(ctx context.Context, body Import) (*ImportRepor
 	return fetch[ImportReport](ctx, c, r)
 }
 
+// GetInstallation calls GET /v1/installation: read whether all deliveries are paused.
+func (c *Client) GetInstallation(ctx context.Context) (*Installation, error) {
+	r := newRequest("GET", "/v1/installation")
+	return fetch[Installation](ctx, c, r)
+}
+
+// UpdateInstallation calls PATCH /v1/installation: pause all deliveries, or resume them.
+func (c *Client) UpdateInstallation(ctx context.Context, body InstallationChange) (*Installation, error) {
+	r := newRequest("PATCH", "/v1/installation")
+	r.setBody(body)
+	return fetch[Installation](ctx, c, r)
+}
+
 // ListKeys calls GET /v1/keys: list keys.
 func (c *Client) ListKeys(ctx context.Context, params ListKeysParams) (*KeyPage, error) {
 	r := newRequest("GET", "/v1/keys")
@@ -1681,6 +1773,31 @@ func (c *Client) AllNotifications(ctx context.Context, org string, params ListNo
 		next := params
 		next.Cursor = cursor
 		page, err := c.ListNotifications(ctx, org, next)
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.Data, page.NextCursor, nil
+	})
+}
+
+// ListUsage calls GET /v1/usage: list what each organisation used, by day or month.
+func (c *Client) ListUsage(ctx context.Context, params ListUsageParams) (*UsageRowPage, error) {
+	r := newRequest("GET", "/v1/usage")
+	setQuery(r, "since", params.Since)
+	setQuery(r, "until", params.Until)
+	setQuery(r, "org", params.Org)
+	setQuery(r, "by", params.By)
+	setQuery(r, "limit", params.Limit)
+	setQuery(r, "cursor", params.Cursor)
+	return fetch[UsageRowPage](ctx, c, r)
+}
+
+// AllUsage yields every item of ListUsage, fetching pages as they are needed. An error is the last thing that it yields.
+func (c *Client) AllUsage(ctx context.Context, params ListUsageParams) iter.Seq2[UsageRow, error] {
+	return paginate(params.Cursor, func(cursor string) ([]UsageRow, *string, error) {
+		next := params
+		next.Cursor = cursor
+		page, err := c.ListUsage(ctx, next)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -72,7 +72,7 @@ func TestEveryExampleInTheManual(t *testing.T) {
 	for _, page := range append(pages, filepath.Join(h.Root(), "README.md")) {
 		// Printed output and diagrams are not examples.
 		examples := slices.DeleteFunc(examplesOf(t, page), func(e example) bool { return e.language == "text" || e.language == "mermaid" })
-		if len(examples) == 0 {
+		if len(examples) == 0 || filepath.Base(page) == movingPage { // that has tests of its own
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {

@@ -141,6 +141,13 @@ func (c *customer) each(visit func(published time.Time, arrivals []time.Time)) {
 	}
 }
 
+// distinct counts the pairs of event and endpoint that were taken.
+func (c *customer) distinct() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.arrivals)
+}
+
 func (c *customer) tally() (events, missing, duplicates int) {
 	deliveries := 0
 	c.each(func(_ time.Time, arrivals []time.Time) {

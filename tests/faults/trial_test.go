@@ -135,6 +135,9 @@ func (tr *trial) finish(fault string) result {
 	for _, c := range []*customer{tr.busy, tr.thrifty} {
 		accepted, lost, duplicates := c.tally()
 		r.accepted, r.lost, r.duplicates = r.accepted+accepted, r.lost+lost, r.duplicates+duplicates
+		usage := tr.api.UsageOf(c.app)
+		assert.Equal(tr.t, accepted, int(usage.Events), "events in the usage")
+		assert.Equal(tr.t, c.distinct(), int(usage.Delivered), "deliveries in the usage")
 		c.checkConduct(tr.t, c.limits.MaxInFlight*(1+min(tr.resets, 1)))
 	}
 	for i, end := range tr.ends {

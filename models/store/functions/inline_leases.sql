@@ -18,7 +18,8 @@ BEGIN
             LEFT JOIN LATERAL (
                 SELECT e.org_pk, coalesce(o.timeout_seconds, default_timeout) AS timeout_seconds,
                     coalesce(o.max_in_flight, default_slots) AS slots,
-                    inlines[ns[d.place]] AND NOT o.paused AND (is_test OR (
+                    inlines[ns[d.place]] AND NOT o.paused AND NOT (SELECT paused FROM doorstep.pause WHERE only_row)
+                    AND (is_test OR (
                         e.probe_at IS NULL AND greatest(e.no_budget_until, e.no_slot_until, e.rest_until) < asked_at)) AS is_open
                 FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
                 WHERE e.pk = d.endpoint_pk OFFSET 0) r ON true)

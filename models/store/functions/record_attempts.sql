@@ -1,11 +1,11 @@
 -- Records what came of leases, and ends them. A kind is delivered, failed, fault (our own: no attempt
 -- is used) or unused, perhaps for a ceiling's refusal. A null wait means that no retry follows. A report whose
 -- lease was lost changes nothing, and one from before a send-again is only logged, as is a failure from before a recovery.
--- It returns when each endpoint has more to do.
+-- live_apps has the app of each report that counts as usage. It returns when each endpoint has more to do.
 CREATE OR REPLACE FUNCTION doorstep.record_attempts(
     event_ids uuid[], endpoint_pks bigint[], tokens bigint[], cycles integer[], numbers integer[], kinds text[], ats timestamptz[],
     urls text[], status_codes integer[], errors text[], durations integer[], responses bytea[], waits float8[], retry_afters float8[],
-    refusals text[], bodies text[])
+    refusals text[], bodies text[], live_apps bigint[])
 RETURNS TABLE (endpoint_pk bigint, due_in float8)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
@@ -28,6 +28,18 @@ BEGIN
     LEFT JOIN LATERAL (
         SELECT ctid AS tid, cycle, urgent FROM doorstep.backlog
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
+
+    -- An attempt whose delivery was erased while it ran counts too. A delivery counts as delivered once.
+    INSERT INTO doorstep.usage_notes (at, attempts, delivered, failed)
+    SELECT recorded_at, array_agg(app_pk),
+        array_agg(app_pk) FILTER (WHERE kind = 'delivered' AND (r.cycle = 0 OR (
+            SELECT true FROM doorstep.log l
+            WHERE l.event_id = r.event_id AND l.endpoint_pk = r.endpoint_pk AND l.outcome = 'delivered' LIMIT 1) IS NULL)),
+        array_agg(app_pk) FILTER (WHERE CASE WHEN kind = 'failed' THEN tid = ANY (finished) END)
+    FROM unnest(tids, event_ids, endpoint_pks, cycles, kinds, live_apps) r (tid, event_id, endpoint_pk, cycle, kind, app_pk)
+    WHERE app_pk IS NOT NULL AND kind IN ('delivered', 'failed') AND (tid IS NOT NULL OR (
+        SELECT true FROM doorstep.deliveries d WHERE d.event_id = r.event_id AND d.endpoint_pk = r.endpoint_pk LIMIT 1) IS NULL)
+    HAVING count(*) > 0;
 
     WITH report AS MATERIALIZED (
         SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason

@@ -56,6 +56,9 @@ BEGIN
         targets := NULL;
         RETURN;
     END IF;
+    INSERT INTO doorstep.usage_notes (at, events)
+    SELECT stored_at, array_agg(app_pk) FROM unnest(app_pks, environments) i (app_pk, environment)
+    WHERE app_pk IS NOT NULL AND environment = 'live' HAVING count(*) > 0;
     IF array_remove(tag_lists, NULL) <> '{}' THEN
         INSERT INTO doorstep.event_tags (event_id, app_pk, tag)
         SELECT id, app_pk, string_to_table(tags, E'\n') FROM unnest(ids, app_pks, tag_lists) t (id, app_pk, tags) WHERE app_pk IS NOT NULL;

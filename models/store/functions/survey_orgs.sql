@@ -8,7 +8,7 @@ CREATE OR REPLACE FUNCTION doorstep.survey_orgs(
     org_pks bigint[], afters bigint[], throughs bigint[], wants integer[], page_floors timestamptz[],
     known bigint[], floors timestamptz[], page_size integer)
 RETURNS TABLE (
-    n integer, org_id text, paused boolean, per_minute integer, max_in_flight integer, timeout_seconds integer,
+    n integer, org_id text, paused boolean, all_paused boolean, per_minute integer, max_in_flight integer, timeout_seconds integer,
     surveyed_at timestamptz, scanned integer, last_pk bigint,
     endpoint_pk bigint, endpoint_id text, environment text, status text, failing boolean, has_healthy_peer boolean,
     lacks_slot boolean, releasing boolean, no_budget_until timestamptz, rest_until timestamptz, probe_at timestamptz,
@@ -23,7 +23,8 @@ DECLARE
     asked_at timestamptz := clock_timestamp();
 BEGIN
     RETURN QUERY
-    SELECT r.n::integer, o.id COLLATE "default", o.paused, o.per_minute, o.max_in_flight, o.timeout_seconds, asked_at,
+    SELECT r.n::integer, o.id COLLATE "default", o.paused, (SELECT i.paused FROM doorstep.pause i WHERE i.only_row),
+        o.per_minute, o.max_in_flight, o.timeout_seconds, asked_at,
         cardinality(page.pks), coalesce(page.pks[cardinality(page.pks)], r.after), w.*
     FROM unnest(org_pks, afters, throughs, wants, page_floors) WITH ORDINALITY r (org_pk, after, through, want, floor, n)
     CROSS JOIN LATERAL (

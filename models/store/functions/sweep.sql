@@ -15,6 +15,7 @@ BEGIN
     FROM doorstep.heads h, LATERAL (
         SELECT org_pk, status, probe_at, no_budget_until, rest_until, release_from
         FROM doorstep.endpoints WHERE pk = h.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
-    WHERE e.status <> 'active' OR e.org_pk NOT IN (SELECT pk FROM doorstep.orgs WHERE paused)
+    WHERE e.status <> 'active'
+       OR (e.org_pk NOT IN (SELECT pk FROM doorstep.orgs WHERE paused) AND NOT (SELECT paused FROM doorstep.pause WHERE only_row))
     GROUP BY e.org_pk;
 END $$;

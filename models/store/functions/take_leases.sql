@@ -23,6 +23,7 @@ BEGIN
                 coalesce(o.timeout_seconds, default_timeout) AS timeout_seconds
             FROM doorstep.endpoints e JOIN doorstep.orgs o ON o.pk = e.org_pk
             WHERE e.pk = w.endpoint_pk AND e.deleted_at IS NULL AND e.status = 'active' AND NOT o.paused
+              AND NOT (SELECT paused FROM doorstep.pause WHERE only_row)
               AND ((e.probe_at IS NULL AND e.rest_until <= asked_at) OR w.urgent) OFFSET 0) e,
         LATERAL (
             SELECT ctid AS tid, due_at FROM doorstep.backlog

@@ -147,6 +147,39 @@ DROP INDEX CONCURRENTLY IF EXISTS doorstep.endpoints_by_org;
 CREATE INDEX CONCURRENTLY endpoints_healthy ON doorstep.endpoints ((org_pk + 0))
     WHERE status = 'active' AND failing_since IS NULL AND deleted_at IS NULL;
 
+-- step: Keep the installation's pause
+-- It has one row. The times are those of its last pause; see waits.
+CREATE TABLE doorstep.pause (
+    only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    paused       boolean NOT NULL DEFAULT false,
+    paused_since timestamptz NOT NULL DEFAULT '-infinity',
+    paused_until timestamptz NOT NULL DEFAULT '-infinity'
+);
+INSERT INTO doorstep.pause DEFAULT VALUES;
+
+-- step: Count usage
+-- By the organisation's id, since it outlives the organisation.
+CREATE TABLE doorstep.usage (
+    org_id    text COLLATE "C" NOT NULL,
+    day       date NOT NULL,
+    events    bigint NOT NULL,
+    attempts  bigint NOT NULL,
+    delivered bigint NOT NULL,
+    failed    bigint NOT NULL,
+    PRIMARY KEY (org_id, day)
+) WITH (fillfactor = 90);
+CREATE INDEX usage_by_day ON doorstep.usage (day);
+-- What a statement did, written in its transaction: an app's pk for each thing to count. Appending takes no lock and
+-- needs no index. count_usage adds the rows up.
+CREATE TABLE doorstep.usage_notes (
+    at        timestamptz NOT NULL,
+    events    bigint[],
+    attempts  bigint[],
+    delivered bigint[],
+    failed    bigint[]
+) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+ALTER TABLE doorstep.usage_notes REPLICA IDENTITY FULL;
+
 -- step: Keep formats
 -- A built-in one has no spec here. Its row lets endpoints and organisations refer to it.
 CREATE TABLE doorstep.formats (

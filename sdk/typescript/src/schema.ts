@@ -496,6 +496,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/installation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read whether all deliveries are paused
+         * @description Roles: admin, provisioner, support.
+         */
+        get: operations["getInstallation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Pause all deliveries, or resume them
+         * @description Roles: admin.
+         */
+        patch: operations["updateInstallation"];
+        trace?: never;
+    };
     "/v1/keys": {
         parameters: {
             query?: never;
@@ -638,6 +662,26 @@ export interface paths {
          * @description Roles: admin, provisioner, support.
          */
         get: operations["listNotifications"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List what each organisation used, by day or month
+         * @description Roles: admin.
+         */
+        get: operations["listUsage"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1149,6 +1193,21 @@ export interface components {
             secret_generated?: boolean;
             /** @description The endpoint has another secret than the line's, and keeps it. */
             secret_kept?: boolean;
+        };
+        /** @description The state of all processes together. */
+        Installation: {
+            /** @description While true, no attempt is made for anyone. Publishing goes on, and deliveries wait. */
+            paused: boolean;
+            /**
+             * Format: date-time
+             * @description null unless it is paused.
+             * @example 2027-01-02T10:00:00Z
+             */
+            paused_since: string | null;
+        };
+        /** @description A pause of all deliveries, or its end. */
+        InstallationChange: {
+            paused: boolean;
         };
         /** @description A credential for the API. */
         Key: {
@@ -1744,6 +1803,47 @@ export interface components {
              * @description Deliveries that are due and not in flight.
              */
             waiting: number;
+        };
+        /**
+         * @description What usage is added up by.
+         * @enum {string}
+         */
+        UsagePeriod: "day" | "month";
+        /** @description What one organisation used in one period, in the live environment. */
+        UsageRow: {
+            /**
+             * Format: int64
+             * @description Attempts that were recorded.
+             * @example 1
+             */
+            attempts: number;
+            /**
+             * Format: int64
+             * @description Deliveries that were delivered, each once however often it is sent again.
+             */
+            delivered: number;
+            /**
+             * Format: int64
+             * @description Events stored. A repeat is not one.
+             */
+            events: number;
+            /**
+             * Format: int64
+             * @description Deliveries that used up their attempts.
+             */
+            failed: number;
+            /** @example acme */
+            org_id: string;
+            /**
+             * @description A day, such as 2027-01-02, or a month, such as 2027-01, by UTC.
+             * @example 2027-01-02
+             */
+            period: string;
+        };
+        UsageRowPage: {
+            data: components["schemas"]["UsageRow"][];
+            /** @description Pass it as cursor for the next page; null on the last. */
+            next_cursor: string | null;
         };
     };
     responses: {
@@ -3168,6 +3268,67 @@ export interface operations {
             };
         };
     };
+    getInstallation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Installation"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    updateInstallation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "paused": false
+                 *     }
+                 */
+                "application/json": components["schemas"]["InstallationChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Installation"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
     listKeys: {
         parameters: {
             query?: {
@@ -3637,6 +3798,52 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listUsage: {
+        parameters: {
+            query?: {
+                /** @description From the day of this time. */
+                since?: string;
+                /** @description Days that start before this time. */
+                until?: string;
+                /** @description Only the organisation that has or had this id. */
+                org?: string;
+                /** @description day by default. */
+                by?: components["schemas"]["UsagePeriod"];
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageRowPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
             /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
             422: {
                 headers: {
