@@ -43,6 +43,8 @@ type Config struct {
 	Mailer    *mailer.Mailer
 	// BrandName and BrandColor are how the portal presents the operator.
 	BrandName, BrandColor string
+	TrustedProxies        models.Proxies
+	AuditRetention        time.Duration
 
 	SweepInterval, HealthInterval, WarnAfter, DisableAfter, Retention time.Duration
 }
@@ -92,6 +94,8 @@ func (s *settings) config() Config {
 		WarnAfter:      setting(s, "DOORSTEP_WARN_AFTER", "24h", parseDuration),
 		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "5d", parseDuration),
 		Retention:      setting(s, "DOORSTEP_RETENTION", "30d", parseDuration),
+		AuditRetention: setting(s, "DOORSTEP_AUDIT_RETENTION", "400d", parseDuration),
+		TrustedProxies: setting(s, "DOORSTEP_TRUSTED_PROXIES", "", parseNetworks),
 	}
 	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*mailer.Mailer, error) {
 		if err := checkCredentials(smtpURL); err != nil {

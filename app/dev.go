@@ -98,7 +98,7 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 		return err
 	}
 	url := localURL(server.listener.Addr().String())
-	signIn, err := server.service.AdminLink(ctx)
+	signIn, err := server.service.AdminLink(ctx, devActor)
 	if err == nil {
 		err = seedDev(ctx, url, keys, receiver.url)
 	}

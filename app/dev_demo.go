@@ -19,7 +19,9 @@ import (
 
 const demoPace = 250 * time.Millisecond
 
-var demoAdmin = ops.Caller{Role: models.RoleAdmin}
+var devActor = models.CommandActor("dev")
+
+var demoAdmin = ops.Caller{Role: models.RoleAdmin, Actor: devActor}
 
 // A demoOrg is a made-up customer. Its receivers are named by how they behave.
 type demoOrg struct {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"doorstep/models"
 )
 
 const undecryptableShown = 20
@@ -27,7 +29,7 @@ Run it once every server has that key first. It can run beside them, and can be 
 				return err
 			}
 			defer db.Close()
-			done, err := db.Reseal(cmd.Context(), cfg.Rules.Keyring)
+			done, err := db.Reseal(cmd.Context(), models.Author{Actor: models.CommandActor("reencrypt")}, cfg.Rules.Keyring)
 			fmt.Fprintf(cmd.OutOrStdout(), "Endpoints encrypted again: %d. Under the first key already: %d.\n", done.Changed, done.Current)
 			if err != nil {
 				return fmt.Errorf("stopped early, so keep the old keys and run it again: %w", err)

@@ -53,6 +53,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 		Store: s.store, Redis: s.redis, Rules: cfg.Rules, Log: log, InlineMax: cfg.InlineMax, SweepInterval: cfg.SweepInterval,
 	})
 	s.service = ops.New(s.engine, cfg.AdminKey, s.URL())
+	s.service.TrustedProxies = cfg.TrustedProxies
 	s.http = handlers.NewServer(s.service, log)
 	s.addMetrics()
 	if role != RoleWorker {
@@ -106,6 +107,7 @@ func (s *Server) runChores(ctx context.Context) {
 	runner := &chores.Runner{
 		Store: s.store, Redis: s.redis, Log: s.log, Wake: s.engine.Wake, Ran: s.engine.Observers.RanChore, Mailer: s.cfg.Mailer,
 		HealthInterval: s.cfg.HealthInterval, WarnAfter: s.cfg.WarnAfter, DisableAfter: s.cfg.DisableAfter, Retention: s.cfg.Retention,
+		AuditRetention: s.cfg.AuditRetention,
 	}
 	if err := runner.Run(ctx); err != nil {
 		s.failed <- fmt.Errorf("start the periodic tasks: %w", err)

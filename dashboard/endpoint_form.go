@@ -27,7 +27,7 @@ func (v *visit) newEndpoint() error { return v.showEndpointForm(&models.Endpoint
 func (v *visit) editEndpoint() error { return v.showEndpointForm(v.subjectEndpoint) }
 
 func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
-	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
+	catalogue, err := v.Service.CatalogueOutline(v, v.caller, v.app.ID)
 	if err != nil {
 		return err
 	}
@@ -145,6 +145,6 @@ func (v *visit) unmatchedAfterChange(endpoint *models.Endpoint) ([]string, error
 	if v.secret == "" && outcome(v.form.Get("done")) != saved {
 		return nil, nil
 	}
-	catalogue, err := v.Service.CatalogueOutline(v, v.caller)
+	catalogue, err := v.Service.CatalogueOutline(v, v.caller, v.app.ID)
 	return unmatched(catalogue, endpoint.EventTypes), err
 }

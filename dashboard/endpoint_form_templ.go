@@ -84,7 +84,7 @@ func endpointFormPage(v *visit, f endpointForm) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if f.ID == "" {
+			if f.ID == "" && !v.app.IsSystem() {
 				templ_7745c5c3_Err = v.form.Select(ui.Field{Name: "environment", Label: "Environment", Hint: "It gets only this environment's events. This cannot be changed later."}, environmentOptions("")[1:]...).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"doorstep/models"
+	"doorstep/ops"
 )
 
 const recentEvents = 8
@@ -29,6 +30,7 @@ type endpointView struct {
 	terms    models.Terms
 	format   *models.Format
 	recent   []*models.Row
+	history  ops.AuditPage
 	test     *testView
 	recovery *recoveryView
 	// unmatched are the patterns to warn of.
@@ -74,6 +76,11 @@ func (v *visit) showEndpoint(id string) (err error) {
 	}
 	for _, row := range recent.Data {
 		e.recent = append(e.recent, onlyTo(id, row))
+	}
+	if v.may(ops.ReadHistory) {
+		if e.history, err = v.Service.EndpointHistory(v, v.caller, v.app.ID, id, models.PageRequest{Limit: recentChanges}); err != nil {
+			return err
+		}
 	}
 	if recoveryID := v.form.Get("recovery"); recoveryID != "" {
 		if e.recovery, err = v.recoveryProgress(id, recoveryID); err != nil {
@@ -150,4 +157,11 @@ func (v *visit) rotateSecret() error {
 
 func (v *visit) deleteEndpoint() error {
 	return v.done(v.Service.DeleteEndpoint(v, v.caller, v.app.ID, v.endpointID()), v.appPath("endpoints"), deleted)
+}
+
+func endpointsAbout(app *models.App) string {
+	if app.IsSystem() {
+		return "Where Doorstep tells your product that a customer's endpoint was changed, is failing or was turned off."
+	}
+	return "The URLs that webhooks are sent to."
 }

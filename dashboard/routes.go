@@ -51,6 +51,9 @@ func sharedRoutes() []route {
 		{"POST" + endpoint + "/test", ops.Resend, (*visit).testEndpoint, (*visit).endpoint},
 		{"POST" + endpoint + "/recover", ops.Resend, (*visit).recoverEndpoint, (*visit).endpoint},
 
+		{"GET" + app + "/audit", ops.ReadHistory, (*visit).appHistory, nil},
+		{"GET" + endpoint + "/audit", ops.ReadHistory, (*visit).endpointHistory, nil},
+
 		{"GET" + app + "/feed-keys", ops.ChangeApp, (*visit).feedKeys, nil},
 		{"POST" + app + "/feed-keys", ops.ChangeApp, (*visit).createFeedKey, (*visit).feedKeys},
 		{"POST" + app + "/feed-keys/:key/delete", ops.ChangeApp, (*visit).deleteFeedKey, nil},
@@ -93,6 +96,8 @@ func dashboardRoutes() []route {
 		{"GET /keys", ops.Administer, (*visit).keys, nil},
 		{"POST /keys", ops.Administer, (*visit).createKey, (*visit).keys},
 		{"POST /keys/:key/delete", ops.Administer, (*visit).deleteKey, nil},
+
+		{"GET /audit", ops.Administer, (*visit).auditLog, nil},
 
 		{"GET /formats", ops.Administer, (*visit).formats, nil},
 		{"GET /new-format", ops.Administer, (*visit).editFormat, nil},

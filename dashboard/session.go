@@ -11,9 +11,12 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"doorstep/dashboard/ui"
+	"doorstep/handlers"
 	"doorstep/models"
 	"doorstep/ops"
 )
+
+func (v *visit) clientIP() string { return handlers.ClientIP(v.http, v.Service) }
 
 // askToSignIn sends a visitor with no session to sign in, and from there back to their page.
 func (v *visit) askToSignIn() error {
@@ -32,7 +35,7 @@ func (v *visit) askToSignIn() error {
 func (v *visit) signInForm() error { return v.render(signInPage(v)) }
 
 func (v *visit) signIn() error {
-	session, err := v.Service.SignIn(v, v.form.Get("key"))
+	session, err := v.Service.SignIn(v, v.form.Get("key"), v.clientIP())
 	if refusal, ok := errors.AsType[*models.Error](err); ok {
 		beside := *refusal
 		if beside.Field = "key"; errors.Is(err, ops.ErrUnauthenticated) {
@@ -57,7 +60,7 @@ func (v *visit) next() string {
 
 // followLink swaps a link's token for a cookie, and takes the token out of the address bar.
 func (v *visit) followLink() error {
-	session, err := v.Service.FollowLink(v, v.form.Get("token"))
+	session, err := v.Service.FollowLink(v, v.form.Get("token"), v.clientIP())
 	if errors.Is(err, ops.ErrUnauthenticated) || (err == nil && v.isPortal != (session.AppID != "")) {
 		if !v.isPortal {
 			return v.redirect(v.path("sign-in"))
@@ -71,7 +74,7 @@ func (v *visit) followLink() error {
 }
 
 func (v *visit) signOut() error {
-	if err := v.Service.SignOut(v, v.http.Cookies(v.cookie)); err != nil {
+	if err := v.Service.SignOut(v, v.http.Cookies(v.cookie), v.clientIP()); err != nil {
 		return err
 	}
 	v.setCookie("", time.Unix(1, 0))

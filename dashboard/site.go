@@ -100,7 +100,7 @@ func (s *site) checkOrigin(c *fiber.Ctx) error {
 
 // signedIn returns who is signed in to this site. A session of the other site does not count.
 func (s *site) signedIn(ctx context.Context, c *fiber.Ctx) (ops.Caller, error) {
-	caller, err := s.Service.Session(ctx, c.Cookies(s.cookie))
+	caller, err := s.Service.Session(ctx, c.Cookies(s.cookie), handlers.ClientIP(c, s.Service))
 	if err == nil && s.isPortal != (caller.AppID != "") {
 		return ops.Caller{}, ops.ErrUnauthenticated
 	}

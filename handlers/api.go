@@ -69,6 +69,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	a.catalogueRoutes()
 	a.formatRoutes()
 	a.portalRoutes()
+	a.auditRoutes()
 	return document
 }
 
@@ -250,6 +251,9 @@ func Authorize(ctx context.Context, c *fiber.Ctx, service *ops.Service, action o
 	caller, err := service.Authenticate(ctx, strings.TrimSpace(token), action)
 	if err != nil {
 		return caller, err
+	}
+	if action != ops.Publish { // which leaves no entry
+		caller.IP = ClientIP(c, service)
 	}
 	return caller, caller.May(action, c.Params("app"))
 }

@@ -25,6 +25,7 @@ var tags = []*huma.Tag{
 	{Name: "Keys", Description: "Who may call the API"},
 	{Name: "Formats", Description: "The body and the headers that receivers get"},
 	{Name: "Event types", Description: "The catalogue that customers choose from"},
+	{Name: "Audit log", Description: "Who changed what"},
 }
 
 var operationNotes = map[string]string{
@@ -53,15 +54,16 @@ var operationNotes = map[string]string{
 	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
 	"rotateSecret": "Each request is signed with the new secret, and with each earlier one until the time promised for it. " +
 		"Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.",
-	"updateOrg":    "A field that is left out stays as it is.",
-	"createKey":    "Only its hash is stored.",
-	"putFormat":    "It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.",
-	"putEventType": "Publishing does not need an entry.",
+	"updateOrg":        "A field that is left out stays as it is.",
+	"listAuditEntries": "Every change but a publish has an entry, as does each sign-in. It outlives its subject, for `DOORSTEP_AUDIT_RETENTION`.",
+	"createKey":        "Only its hash is stored.",
+	"putFormat":        "It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.",
+	"putEventType":     "Publishing does not need an entry.",
 }
 
 var parameterNotes = map[string]string{
 	"org":         "The organisation's id.",
-	"app":         "The app's id.",
+	"app":         "The app's id. For admins, `doorstep.system` has Doorstep's own events.",
 	"eid":         "The endpoint's id.",
 	"event_id":    "The event's id.",
 	"id":          "The id that it was given on creation.",
@@ -73,6 +75,8 @@ var parameterNotes = map[string]string{
 var schemaNotes = map[string]string{
 	"Accepted":       "An event that is committed.",
 	"AcceptedBatch":  "A batch's events, in order.",
+	"Actor":          "Who made a change.",
+	"AuditEntry":     "A change, with who made it.",
 	"App":            "A set of endpoints and events within an organisation.",
 	"AppChange":      "Some fields of an app.",
 	"Batch":          "Events to publish, all or none.",
@@ -184,7 +188,7 @@ var refusals = []struct {
 	{http.StatusRequestEntityTooLarge, "too_large", "the request is too large: the limit for data is 1 MiB (1048576 bytes)", ""},
 	{http.StatusUnprocessableEntity, "validation_failed", "environment must be live or test", ""},
 	{http.StatusUnprocessableEntity, "invalid_cursor", "cursor is not one that this list returned; pass next_cursor unchanged",
-		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes listFormats"},
+		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes listFormats listAuditEntries"},
 	{http.StatusTooManyRequests, "rate_limited", "an app may have 4 requests running and 200 waiting; send fewer at once", ""},
 	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
 	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},

@@ -33,11 +33,11 @@ const (
 type Sealed struct {
 	// SealedFor is generated, and no other endpoint ever has it. An id can be the caller's, and used again.
 	SealedFor      string
-	SealedPassword []byte
-	SealedHeaders  []byte
-	SealedSecret   []byte
+	SealedPassword []byte `audit:"url"`
+	SealedHeaders  []byte `audit:"headers"`
+	SealedSecret   []byte `audit:"secret"`
 	// SealedEarlierSecrets are those that still sign after a rotation, oldest first.
-	SealedEarlierSecrets [][]byte `bun:",array"`
+	SealedEarlierSecrets [][]byte `bun:",array" audit:"secret"`
 }
 
 // An Endpoint is where one customer receives webhooks.
@@ -48,7 +48,7 @@ type Endpoint struct {
 	PK             int64             `bun:",pk,autoincrement" json:"-"`
 	OrgPK          int64             `json:"-"`
 	AppPK          int64             `json:"-"`
-	HeaderNames    []string          `bun:",array" json:"-"`
+	HeaderNames    []string          `bun:",array" json:"-" audit:"headers"`
 	ID             string            `json:"id"`
 	URL            string            `json:"url" doc:"Any password is masked." example:"https://example.com/webhooks"`
 	Environment    Environment       `json:"environment" enum:"live,test"`
@@ -58,9 +58,9 @@ type Endpoint struct {
 	Description    string            `json:"description"`
 	Metadata       map[string]string `bun:"type:jsonb,nullzero" json:"metadata" doc:"Your own strings, by name."`
 	Secret         string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
-	OverlapsUntil  []time.Time       `bun:",array" json:"overlaps_until" nullable:"false" doc:"When each earlier secret that still signs will stop, the oldest secret first."`
+	OverlapsUntil  []time.Time       `bun:",array" json:"overlaps_until" audit:"secret" nullable:"false" doc:"When each earlier secret that still signs will stop, the oldest secret first."`
 	Status         EndpointStatus    `json:"status" enum:"active,disabled,auto_disabled"`
-	DisabledReason *string           `json:"disabled_reason" doc:"Why Doorstep turned it off."`
+	DisabledReason *string           `json:"disabled_reason" audit:"status" doc:"Why Doorstep turned it off."`
 	FailingSince   *time.Time        `json:"failing_since" doc:"The first failed attempt since the last success."`
 	Held           bool              `bun:"-" json:"held" doc:"After 50 failures in a row only probes are sent, until one succeeds."`
 	ProbeAt        *time.Time        `json:"next_probe_at"`

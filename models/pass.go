@@ -22,6 +22,8 @@ type Pass struct {
 	// AdminProof ties the pass to the operator's key, so that changing the key ends it.
 	AdminProof []byte `bun:",nullzero"`
 	ExpiresAt  time.Time
+	// Actor is who the audit log names for what a session does. A link hands it on to its sessions.
+	Actor Actor `bun:"embed:actor_"`
 
 	Token string `bun:"-"`
 	Role  Role   `bun:",scanonly"`

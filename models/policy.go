@@ -37,12 +37,12 @@ type Policy struct {
 
 // Overrides are the parts of its policy that an organisation has set. The rest follow the operator's defaults.
 type Overrides struct {
-	RetryPreset    *string
-	RetryDelays    []int `bun:",array"`
-	TimeoutSeconds *int
-	MaxEndpoints   *int
-	PerMinute      *int
-	MaxInFlight    *int
+	RetryPreset    *string `audit:"retry"`
+	RetryDelays    []int   `bun:",array" audit:"retry"`
+	TimeoutSeconds *int    `audit:"retry"`
+	MaxEndpoints   *int    `audit:"limits"`
+	PerMinute      *int    `audit:"limits"`
+	MaxInFlight    *int    `audit:"limits"`
 }
 
 // Over returns the policy in force, given the operator's defaults.

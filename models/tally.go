@@ -67,7 +67,11 @@ func (t *Tally) Percentile(share float64) Percentile {
 }
 
 // A Minute names the tally of an endpoint, or with 0 of all endpoints, for the minute that starts at a Unix time.
-type Minute struct{ Endpoint, Unix int64 }
+type Minute struct {
+	Endpoint, Unix int64
+	// OfSystem keeps an endpoint of the system app out of the totals, which not only admins see.
+	OfSystem bool
+}
 
 // A Span is the time that a chart covers.
 type Span struct {

@@ -16,7 +16,7 @@ type Action string
 
 // The actions.
 const (
-	Administer      Action = "change the catalogue, keys, or an organisation's limits, retry or paused, or read keys"
+	Administer      Action = "change the catalogue, keys, or an organisation's limits, retry or paused, or read keys or the audit log"
 	Provision       Action = "change organisations or apps, import, or make portal links"
 	Oversee         Action = "read across apps"
 	ReadOrgs        Action = "read organisations or apps"
@@ -27,6 +27,7 @@ const (
 	ReadEndpoints   Action = "read an app or its endpoints"
 	ChangeEndpoints Action = "change endpoints"
 	ReadApp         Action = "read events or deliveries"
+	ReadHistory     Action = "read an app's history"
 	ChangeApp       Action = "erase events or manage feed keys"
 	Resend          Action = "send again, test or recover"
 )
@@ -43,6 +44,7 @@ var rolesThatMay = map[Action][]models.Role{
 	ReadEndpoints:   {models.RoleProvisioner, models.RoleSupport, models.RoleCustomer},
 	ChangeEndpoints: {models.RoleProvisioner, models.RoleCustomer},
 	ReadApp:         {models.RoleSupport, models.RoleCustomer},
+	ReadHistory:     {models.RoleCustomer},
 	ChangeApp:       {models.RoleCustomer},
 	Resend:          {models.RoleSupport, models.RoleCustomer},
 }
@@ -55,6 +57,9 @@ func (a Action) Roles() []models.Role {
 // A Caller is who asks for an operation.
 type Caller struct {
 	Role models.Role
+	// Actor and IP are what the audit log says of the caller.
+	Actor models.Actor
+	IP    string
 	// AppID and Environment confine the caller, if they are set.
 	AppID       string
 	Environment models.Environment
@@ -75,7 +80,25 @@ func (c Caller) May(action Action, appID string) error {
 	if c.Role != models.RoleAdmin && !slices.Contains(rolesThatMay[action], c.Role) {
 		return models.Forbidden("a key of the role %s may not %s", c.Role, action)
 	}
+	if appID == models.SystemApp && !c.seesSystem() {
+		return models.NotFound("app", appID)
+	}
 	return nil
+}
+
+func (c Caller) seesSystem() bool { return c.Role == models.RoleAdmin }
+
+// mayInOrg is May for an organisation. The system app's only holds its ceilings, and is unknown to every caller.
+func (c Caller) mayInOrg(action Action, orgID string) error {
+	if err := c.May(action, ""); err != nil || orgID != models.SystemApp {
+		return err
+	}
+	return models.NotFound("organisation", orgID)
+}
+
+// author is who the store records for the caller's changes.
+func (c Caller) author() models.Author {
+	return models.Author{Actor: c.Actor, IP: c.IP, IsCustomer: c.Role == models.RoleCustomer}
 }
 
 // narrow returns the environment that was asked for, or the caller's own, or "" for no preference.
@@ -93,6 +116,9 @@ func (c Caller) narrow(asked models.Environment) (models.Environment, error) {
 func (s *Service) scope(ctx context.Context, c Caller, action Action, appID string, asked models.Environment) (scope store.Scope, err error) {
 	if err := c.May(action, appID); err != nil {
 		return scope, err
+	}
+	if appID == models.SystemApp && action == Provision {
+		return scope, models.ErrSystemApp
 	}
 	if scope.Environment, err = c.narrow(asked); err != nil {
 		return scope, err
@@ -115,7 +141,7 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 	}
 	hash := models.HashToken(token)
 	if subtle.ConstantTimeCompare(hash, s.adminHash) == 1 {
-		return Caller{Role: models.RoleAdmin, token: token}, nil
+		return Caller{Role: models.RoleAdmin, Actor: models.AdminKeyActor, token: token}, nil
 	}
 	if action == Publish {
 		if key, ok := s.publishers.Get(string(hash)); ok && !key.Expired() {
@@ -136,7 +162,7 @@ func (s *Service) Authenticate(ctx context.Context, token string, action Action)
 }
 
 func callerOf(key *models.Key) Caller {
-	caller := Caller{Role: key.Role, keyPK: key.PK}
+	caller := Caller{Role: key.Role, Actor: key.Actor(), keyPK: key.PK}
 	if key.AppID != nil {
 		caller.AppID, caller.appPK = *key.AppID, *key.AppPK
 	}

@@ -13,7 +13,7 @@ func (s *Service) PutEventType(ctx context.Context, c Caller, eventType string, 
 	if err := cmp.Or(c.May(Administer, ""), entry.Check()); err != nil {
 		return nil, err
 	}
-	return entry, s.store.PutEventType(ctx, entry)
+	return entry, s.store.PutEventType(ctx, c.author(), entry)
 }
 
 // EventTypes lists the catalogue.
@@ -24,10 +24,13 @@ func (s *Service) EventTypes(ctx context.Context, c Caller, page models.PageRequ
 	return s.store.EventTypes(ctx, page)
 }
 
-// CatalogueOutline returns every type in the catalogue, with the start of its description.
-func (s *Service) CatalogueOutline(ctx context.Context, c Caller) ([]*models.EventType, error) {
-	if err := c.May(ReadCatalogue, ""); err != nil {
+// CatalogueOutline returns every type that an app's endpoints can choose from, with the start of its description.
+func (s *Service) CatalogueOutline(ctx context.Context, c Caller, appID string) ([]*models.EventType, error) {
+	if err := c.May(ReadCatalogue, appID); err != nil {
 		return nil, err
+	}
+	if appID == models.SystemApp {
+		return models.SystemEventTypes(), nil
 	}
 	return s.store.CatalogueOutline(ctx)
 }
@@ -37,5 +40,5 @@ func (s *Service) DeleteEventType(ctx context.Context, c Caller, eventType strin
 	if err := cmp.Or(c.May(Administer, ""), models.CheckEventType("type", eventType)); err != nil {
 		return err
 	}
-	return s.store.DeleteEventType(ctx, eventType)
+	return s.store.DeleteEventType(ctx, c.author(), eventType)
 }

@@ -34,13 +34,13 @@ func (s *Service) CreateEndpoint(ctx context.Context, c Caller, appID string, n 
 		return nil, err
 	}
 	if idempotencyKey == "" {
-		return endpoint, s.store.CreateEndpoint(ctx, scope.App, endpoint)
+		return endpoint, s.store.CreateEndpoint(ctx, c.author(), scope.App, endpoint)
 	}
 	request, err := models.NewCreation(c.token, idempotencyKey, scope.App, n)
 	if err != nil {
 		return nil, err
 	}
-	first, made, err := s.store.CreateEndpointOnce(ctx, scope.App, endpoint, request)
+	first, made, err := s.store.CreateEndpointOnce(ctx, c.author(), scope.App, endpoint, request)
 	if err != nil || first == nil {
 		return made, err
 	}
@@ -59,7 +59,7 @@ func (s *Service) PutEndpoint(ctx context.Context, c Caller, appID, id string, n
 	if err != nil {
 		return models.Put{}, err
 	}
-	put, err := s.store.PutEndpoint(ctx, scope.App, id, func(stored *models.Endpoint) (models.Put, error) {
+	put, err := s.store.PutEndpoint(ctx, c.author(), scope.App, id, func(stored *models.Endpoint) (models.Put, error) {
 		if stored != nil && c.Environment != "" && stored.Environment != c.Environment {
 			return models.Put{}, models.Conflict("already_exists", "an endpoint with the id %q exists in the other environment", id)
 		}
@@ -76,7 +76,7 @@ func (s *Service) EndpointsWithID(ctx context.Context, c Caller, id string, most
 	if err := c.mayReadAll(); err != nil {
 		return nil, err
 	}
-	return s.store.EndpointsWithID(ctx, id, most)
+	return s.store.EndpointsWithID(ctx, id, most, c.seesSystem())
 }
 
 // Endpoints lists an app's endpoints, in one environment if that is given.
@@ -114,7 +114,7 @@ func (s *Service) UpdateEndpoint(ctx context.Context, c Caller, appID, id string
 		return nil, err
 	}
 	defer s.engine.Wake(scope.App.OrgPK)
-	return s.store.UpdateEndpoint(ctx, scope, id, func(e *models.Endpoint) error { return s.rulesFor(c).Apply(e, change, target) })
+	return s.store.UpdateEndpoint(ctx, c.author(), scope, id, func(e *models.Endpoint) error { return s.rulesFor(c).Apply(e, change, target) })
 }
 
 // RotateSecret gives an endpoint a new secret and returns it.
@@ -129,7 +129,7 @@ func (s *Service) RotateSecret(ctx context.Context, c Caller, appID, id string, 
 	}
 	defer s.engine.Wake(scope.App.OrgPK)
 	var secret string
-	endpoint, err = s.store.UpdateEndpoint(ctx, scope, id, func(e *models.Endpoint) (err error) {
+	endpoint, err = s.store.UpdateEndpoint(ctx, c.author(), scope, id, func(e *models.Endpoint) (err error) {
 		secret, err = s.rulesFor(c).Rotate(e, rotation, time.Now())
 		return err
 	})
@@ -146,5 +146,5 @@ func (s *Service) DeleteEndpoint(ctx context.Context, c Caller, appID, id string
 		return err
 	}
 	defer s.engine.Wake(endpoint.OrgPK)
-	return s.store.DeleteEndpoint(ctx, endpoint)
+	return s.store.DeleteEndpoint(ctx, c.author(), endpoint)
 }

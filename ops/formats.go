@@ -15,7 +15,7 @@ func (s *Service) PutFormat(ctx context.Context, c Caller, name string, spec mod
 	if err := cmp.Or(err, checkNotBuiltIn(name)); err != nil {
 		return nil, err
 	}
-	return format, s.store.PutFormat(ctx, format)
+	return format, s.store.PutFormat(ctx, c.author(), format)
 }
 
 func (s *Service) checkFormat(c Caller, name string, spec models.FormatSpec) (*models.Format, error) {
@@ -94,5 +94,5 @@ func (s *Service) DeleteFormat(ctx context.Context, c Caller, name string) error
 	if err := cmp.Or(err, checkNotBuiltIn(name)); err != nil {
 		return err
 	}
-	return s.store.DeleteFormat(ctx, name)
+	return s.store.DeleteFormat(ctx, c.author(), name)
 }

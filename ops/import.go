@@ -30,7 +30,7 @@ func (s *Service) Import(ctx context.Context, c Caller, job Import) (results []m
 	sound := slices.DeleteFunc(slices.Clone(job.Lines), func(line *models.ImportLine) bool { return line.Fault != nil })
 
 	var changedOrgs map[int64]bool
-	err = s.store.Import(ctx, sound, job.DryRun, func(inventory *models.Inventory) bool {
+	err = s.store.Import(ctx, c.author(), sound, job.DryRun, func(inventory *models.Inventory) bool {
 		for orgID, planned := range job.Planned {
 			inventory.EndpointCounts[orgID] += planned
 		}

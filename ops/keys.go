@@ -16,6 +16,9 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, n models.NewKey) (*mo
 	if err != nil {
 		return nil, err
 	}
+	if n.AppID == models.SystemApp {
+		return nil, models.Invalid("app_id", "cannot be %s, which is for admins only", models.SystemApp)
+	}
 	if n.AppID != "" {
 		app, err := s.store.App(ctx, n.AppID)
 		if models.IsNotFound(err) {
@@ -25,7 +28,7 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, n models.NewKey) (*mo
 		}
 		key.AppPK, key.AppID = &app.PK, &app.ID
 	}
-	return key, s.store.CreateKey(ctx, key)
+	return key, s.store.CreateKey(ctx, c.author(), key)
 }
 
 // Keys lists the keys.
@@ -54,5 +57,5 @@ func (s *Service) DeleteKey(ctx context.Context, c Caller, id string) error {
 		return err
 	}
 	defer s.publishers.Purge()
-	return s.store.DeleteKey(ctx, key)
+	return s.store.DeleteKey(ctx, c.author(), key)
 }

@@ -17,7 +17,7 @@ func (s *Service) CreateOrg(ctx context.Context, c Caller, n models.NewOrg) (*mo
 	if err != nil {
 		return nil, err
 	}
-	return org, s.store.CreateOrg(ctx, org)
+	return org, s.store.CreateOrg(ctx, c.author(), org)
 }
 
 // mayChangeOrg keeps to admins the fields that decide how much of the installation an organisation gets.
@@ -62,7 +62,7 @@ func (s *Service) Orgs(ctx context.Context, c Caller, page models.PageRequest) (
 
 // OrgWithoutUsage returns an organisation, at the cost of one look-up.
 func (s *Service) OrgWithoutUsage(ctx context.Context, c Caller, id string) (*models.Org, error) {
-	if err := c.May(ReadOrgs, ""); err != nil {
+	if err := c.mayInOrg(ReadOrgs, id); err != nil {
 		return nil, err
 	}
 	return s.store.Org(ctx, id)
@@ -80,10 +80,10 @@ func (s *Service) Org(ctx context.Context, c Caller, id string) (*models.Org, er
 
 // UpdateOrg changes an organisation. New limits, and a pause, apply at once.
 func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change models.OrgChange) (*models.Org, error) {
-	if err := c.mayChangeOrg(change); err != nil {
+	if err := cmp.Or(c.mayChangeOrg(change), c.mayInOrg(Provision, id)); err != nil {
 		return nil, err
 	}
-	org, err := s.store.UpdateOrg(ctx, id, change)
+	org, err := s.store.UpdateOrg(ctx, c.author(), id, change)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (s *Service) UpdateOrg(ctx context.Context, c Caller, id string, change mod
 
 // DeleteOrg deletes an organisation with all that it has.
 func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
-	if err := c.May(Provision, ""); err != nil {
+	if err := c.mayInOrg(Provision, id); err != nil {
 		return err
 	}
 	org, err := s.store.Org(ctx, id)
@@ -104,7 +104,7 @@ func (s *Service) DeleteOrg(ctx context.Context, c Caller, id string) error {
 		return err
 	}
 	defer s.engine.Wake(org.PK)
-	return s.store.DeleteOrg(ctx, id)
+	return s.store.DeleteOrg(ctx, c.author(), id)
 }
 
 // Notifications lists what an organisation has been told.
@@ -118,14 +118,14 @@ func (s *Service) Notifications(ctx context.Context, c Caller, orgID string, pag
 
 // CreateApp adds an app to an organisation.
 func (s *Service) CreateApp(ctx context.Context, c Caller, orgID string, n models.NewApp) (*models.App, error) {
-	if err := c.May(Provision, ""); err != nil {
+	if err := c.mayInOrg(Provision, orgID); err != nil {
 		return nil, err
 	}
 	app, err := n.App()
 	if err != nil {
 		return nil, err
 	}
-	return app, s.store.CreateApp(ctx, orgID, app)
+	return app, s.store.CreateApp(ctx, c.author(), orgID, app)
 }
 
 // Apps lists an organisation's apps.
@@ -155,7 +155,7 @@ func (s *Service) UpdateApp(ctx context.Context, c Caller, id string, change mod
 	if err := scope.App.Apply(change); err != nil {
 		return nil, err
 	}
-	return scope.App, s.store.UpdateApp(ctx, scope.App)
+	return scope.App, s.store.UpdateApp(ctx, c.author(), scope.App)
 }
 
 // DeleteApp deletes an app with its keys, endpoints and events.
@@ -165,5 +165,5 @@ func (s *Service) DeleteApp(ctx context.Context, c Caller, id string) error {
 		return err
 	}
 	defer s.engine.Wake(scope.App.OrgPK)
-	return s.store.DeleteApp(ctx, scope.App)
+	return s.store.DeleteApp(ctx, c.author(), scope.App)
 }

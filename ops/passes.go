@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"errors"
 	"time"
 
 	"doorstep/models"
@@ -15,8 +16,8 @@ const (
 )
 
 // SignIn begins a session for the holder of an admin or support key.
-func (s *Service) SignIn(ctx context.Context, token string) (*models.Pass, error) {
-	session := &models.Pass{ExpiresAt: time.Now().Add(sessionLife)}
+func (s *Service) SignIn(ctx context.Context, token, ip string) (*models.Pass, error) {
+	session := &models.Pass{Actor: models.AdminKeyActor, ExpiresAt: time.Now().Add(sessionLife)}
 	if hash := models.HashToken(token); subtle.ConstantTimeCompare(hash, s.adminHash) != 1 {
 		key, err := s.store.KeyByHash(ctx, hash)
 		switch {
@@ -28,19 +29,24 @@ func (s *Service) SignIn(ctx context.Context, token string) (*models.Pass, error
 			return nil, models.Forbidden("this key is confined to the %s environment, and the dashboard shows both; use a key that is not confined", *key.Environment)
 		}
 		session.KeyPK = &key.PK
+		session.Actor = key.Actor()
 		s.noteUse(key.PK)
 	}
-	return session, s.issue(ctx, session)
+	return session, s.issue(ctx, holderOf(session, ip), models.SignedIn, session)
+}
+
+func holderOf(session *models.Pass, ip string) models.Author {
+	return models.Author{Actor: session.Actor, IP: ip, IsCustomer: session.AppPK != nil}
 }
 
 // issue gives a pass its token and stores it. With no key and no app it stands for the operator's own key.
-func (s *Service) issue(ctx context.Context, pass *models.Pass) error {
+func (s *Service) issue(ctx context.Context, by models.Author, action models.AuditAction, pass *models.Pass) error {
 	pass.Token = models.NewToken("dsp_")
 	pass.Hash = models.HashToken(pass.Token)
 	if pass.KeyPK == nil && pass.AppPK == nil {
 		pass.AdminProof = s.adminProof(pass.Token)
 	}
-	return s.store.CreatePass(ctx, pass)
+	return s.store.CreatePass(ctx, by, action, pass)
 }
 
 func (s *Service) adminProof(token string) []byte {
@@ -60,17 +66,17 @@ func (s *Service) pass(ctx context.Context, token string, isLink bool) (*models.
 }
 
 // FollowLink begins a session that ends when the link does.
-func (s *Service) FollowLink(ctx context.Context, token string) (*models.Pass, error) {
+func (s *Service) FollowLink(ctx context.Context, token, ip string) (*models.Pass, error) {
 	link, err := s.pass(ctx, token, true)
 	if err != nil {
 		return nil, err
 	}
-	session := &models.Pass{AppPK: link.AppPK, AppID: link.AppID, ExpiresAt: link.ExpiresAt}
-	return session, s.issue(ctx, session)
+	session := &models.Pass{AppPK: link.AppPK, AppID: link.AppID, Actor: link.Actor, ExpiresAt: link.ExpiresAt}
+	return session, s.issue(ctx, holderOf(session, ip), models.SignedIn, session)
 }
 
 // Session returns the caller that a session stands for.
-func (s *Service) Session(ctx context.Context, token string) (Caller, error) {
+func (s *Service) Session(ctx context.Context, token, ip string) (Caller, error) {
 	session, err := s.pass(ctx, token, false)
 	if err != nil {
 		return Caller{}, err
@@ -78,18 +84,24 @@ func (s *Service) Session(ctx context.Context, token string) (Caller, error) {
 	if session.KeyPK != nil {
 		s.noteUse(*session.KeyPK)
 	}
-	return Caller{Role: session.Role, AppID: session.AppID}, nil
+	return Caller{Role: session.Role, AppID: session.AppID, Actor: session.Actor, IP: ip}, nil
 }
 
 // SignOut ends a session.
-func (s *Service) SignOut(ctx context.Context, token string) error {
-	return s.store.EndSession(ctx, models.HashToken(token))
+func (s *Service) SignOut(ctx context.Context, token, ip string) error {
+	session, err := s.pass(ctx, token, false)
+	if errors.Is(err, ErrUnauthenticated) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.store.EndSession(ctx, holderOf(session, ip), session)
 }
 
 // AdminLink returns the path of a link that signs in to the dashboard with the operator's own key. No route offers it.
-func (s *Service) AdminLink(ctx context.Context) (string, error) {
-	link := &models.Pass{IsLink: true, ExpiresAt: time.Now().Add(adminLinkLife)}
-	err := s.issue(ctx, link)
+func (s *Service) AdminLink(ctx context.Context, by models.Actor) (string, error) {
+	link := &models.Pass{IsLink: true, Actor: models.AdminKeyActor, ExpiresAt: time.Now().Add(adminLinkLife)}
+	err := s.issue(ctx, models.Author{Actor: by}, models.DashboardLinkCreated, link)
 	return "/dashboard/enter?token=" + link.Token, err
 }
 
@@ -101,7 +113,8 @@ func (s *Service) CreatePortalLink(ctx context.Context, c Caller, appID string, 
 		return nil, err
 	}
 	link := &models.Pass{IsLink: true, AppPK: &scope.App.PK, ExpiresAt: time.Now().Add(life).UTC().Truncate(time.Millisecond)}
-	err = s.issue(ctx, link)
+	link.Actor = models.PortalActor
+	err = s.issue(ctx, c.author(), models.PortalLinkCreated, link)
 	return &models.PortalLink{URL: s.publicURL + "/portal/enter?token=" + link.Token, ExpiresAt: link.ExpiresAt}, err
 }
 
@@ -121,5 +134,5 @@ func (s *Service) RevokePortalLinks(ctx context.Context, c Caller, appID string,
 	if err != nil {
 		return 0, err
 	}
-	return s.store.RevokePortalLinks(ctx, scope.App, withKeys)
+	return s.store.RevokePortalLinks(ctx, c.author(), scope.App, withKeys)
 }

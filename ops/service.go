@@ -33,6 +33,8 @@ type Service struct {
 	drains     batch.Group[struct{}, bool]
 	lines      lines
 	stopping   chan struct{}
+	// TrustedProxies say where requests came from. Set them before serving.
+	TrustedProxies models.Proxies
 	// Stop ends the long polls, and makes Stopping true.
 	Stop func()
 }

@@ -1,11 +1,11 @@
 -- A week of traffic. The first organisation has half of the events, and the rest share the others.
 -- Of the deliveries, 2% have failed, 2% wait for a retry and 1% were skipped. Nothing here is ever sent.
 INSERT INTO doorstep.orgs (id, name, admin_emails) SELECT 'org' || n, 'Customer ' || n, '{}' FROM generate_series(1, :orgs) n;
-INSERT INTO doorstep.apps (id, org_pk, name) SELECT id, pk, name FROM doorstep.orgs ORDER BY pk;
-INSERT INTO doorstep.keys (id, hash, name, role, app_pk) SELECT 'key_' || pk, int8send(pk), id, 'feed', pk FROM doorstep.apps ORDER BY pk;
+INSERT INTO doorstep.apps (id, org_pk, name) SELECT id, pk, name FROM doorstep.orgs WHERE pk > 0 ORDER BY pk;
+INSERT INTO doorstep.keys (id, hash, name, role, app_pk) SELECT 'key_' || pk, int8send(pk), id, 'feed', pk FROM doorstep.apps WHERE pk > 0 ORDER BY pk;
 INSERT INTO doorstep.event_types (type, description, example) SELECT 'type' || n || '.done', 'It is done.', '{"total":42}' FROM generate_series(0, 19) n;
 INSERT INTO doorstep.endpoints (id, org_pk, app_pk, environment, url, event_types, description, header_names, status)
-    SELECT 'ep_' || pk, pk, pk, 'live', 'https://receiver.invalid/' || id, '{*}', '', '{}', 'active' FROM doorstep.apps ORDER BY pk;
+    SELECT 'ep_' || pk, pk, pk, 'live', 'https://receiver.invalid/' || id, '{*}', '', '{}', 'active' FROM doorstep.apps WHERE pk > 0 ORDER BY pk;
 UPDATE doorstep.endpoints SET failing_since = now() - pk * interval '1 s' WHERE pk % 20 = 1;
 UPDATE doorstep.endpoints SET no_budget_until = now() + interval '1 hour' WHERE pk % 50 = 1;
 SELECT count(doorstep.notify(e, 'endpoint.failing')) FROM doorstep.endpoints e WHERE failing_since IS NOT NULL;

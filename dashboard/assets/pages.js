@@ -5,6 +5,7 @@ const REFRESH_MS = 2500;
 /** @type {Record<string, Intl.DateTimeFormatOptions>} */
 const timeStyles = {
   full: { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" },
+  date: { year: "numeric", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" },
   step: { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" },
   minute: { hour: "2-digit", minute: "2-digit" },
   day: { day: "numeric", month: "short" },

@@ -26,6 +26,30 @@ var buttonPath = regexp.MustCompile(
 // A button is a change that asynqmon's page asks for: to a queue or, if state is set, to its tasks.
 type button struct{ queue, state, task, verb string }
 
+// action names a button for tasks in the audit log.
+func (b button) action() models.AuditAction {
+	switch {
+	case strings.Contains(b.verb, "run"):
+		return models.QueueTasksRun
+	case strings.Contains(b.verb, "archive"):
+		return models.QueueTasksArchived
+	}
+	return models.QueueTasksDeleted
+}
+
+// errAnswered says that asynqmon did nothing, and has written why.
+var errAnswered = errors.New("asynqmon refused")
+
+// press returns the step that hands a request to asynqmon.
+func (m *Monitor) press(c *fiber.Ctx) func() error {
+	return func() error {
+		if err := m.asynqmon(c); err != nil || c.Response().StatusCode() < http.StatusMultipleChoices {
+			return err
+		}
+		return errAnswered
+	}
+}
+
 func (m *Monitor) readButton(c *fiber.Ctx) (button, error) {
 	path, _ := url.PathUnescape(strings.TrimPrefix(c.Path(), m.root)) // a malformed one matches nothing
 	match := buttonPath.FindStringSubmatch(path)
@@ -54,7 +78,9 @@ func (m *Monitor) change(ctx context.Context, c *fiber.Ctx, caller ops.Caller) e
 	case !isOrg && b.state == "":
 		return models.Conflict("internal_queue", "This queue runs Doorstep's own tasks, and cannot be paused or deleted.")
 	case !isOrg:
-		return m.asynqmon(c)
+		return m.service.MoveChores(ctx, caller, b.queue, b.action(), m.press(c))
+	case orgID == models.SystemApp && b.state == "" && b.verb != "":
+		return models.Conflict("internal_queue", "This queue sends Doorstep's own events, and stops only with the whole installation.")
 	case b.verb == "run_all" && (b.state == "scheduled" || b.state == "retry"):
 		return m.runRetries(ctx, c, caller, orgID)
 	case b.state != "":
@@ -62,7 +88,7 @@ func (m *Monitor) change(ctx context.Context, c *fiber.Ctx, caller ops.Caller) e
 		if err != nil {
 			return err
 		}
-		return m.service.Reschedule(ctx, caller, orgID, due, func() error { return m.asynqmon(c) })
+		return m.service.Reschedule(ctx, caller, orgID, b.action(), due, m.press(c))
 	case b.verb == "":
 		err = m.service.RemoveQueue(ctx, caller, orgID)
 	default:
@@ -74,8 +100,8 @@ func (m *Monitor) change(ctx context.Context, c *fiber.Ctx, caller ops.Caller) e
 
 // runRetries is Run All. Only the first of an organisation's retries have tasks, so asynqmon's count is replaced.
 func (m *Monitor) runRetries(ctx context.Context, c *fiber.Ctx, caller ops.Caller, orgID string) error {
-	count, err := m.service.RunRetries(ctx, caller, orgID, func() error { return m.asynqmon(c) })
-	if err != nil || c.Response().StatusCode() != http.StatusOK {
+	count, err := m.service.RunRetries(ctx, caller, orgID, m.press(c))
+	if err != nil {
 		return err
 	}
 	return c.JSON(fiber.Map{"scheduled": count})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
@@ -43,7 +44,7 @@ func New(dashboard string, service *ops.Service, redis *queue.Redis) *Monitor {
 // Serve answers the request of an admin.
 func (m *Monitor) Serve(ctx context.Context, c *fiber.Ctx, caller ops.Caller) error {
 	if c.Method() != http.MethodGet {
-		if err := m.change(ctx, c, caller); err != nil {
+		if err := m.change(ctx, c, caller); err != nil && !errors.Is(err, errAnswered) {
 			refusal := m.service.Explain(err)
 			return c.Status(refusal.Status).SendString(refusal.Detail) // asynqmon shows a response as text
 		}

@@ -10,8 +10,8 @@ import (
 )
 
 // CreateApp stores an app in an organisation.
-func (s *Store) CreateApp(ctx context.Context, orgID string, app *models.App) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
+func (s *Store) CreateApp(ctx context.Context, by models.Author, orgID string, app *models.App) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
 		org, err := s.lockOrg(ctx, tx, orgID)
 		if err != nil {
 			return err
@@ -21,9 +21,13 @@ func (s *Store) CreateApp(ctx context.Context, orgID string, app *models.App) er
 	})
 }
 
-// insertApps is how every app is created.
-func insertApps(ctx context.Context, tx bun.Tx, apps ...*models.App) error {
-	return insertRows(ctx, tx, apps)
+// insertApps is how every app is created, but for an organisation's first.
+func insertApps(ctx context.Context, tx *changeTx, apps ...*models.App) error {
+	err := insertRows(ctx, tx, apps)
+	for _, app := range apps {
+		tx.record(app.Change(models.AppCreated, app.ID))
+	}
+	return err
 }
 
 func visibleApps(q *bun.SelectQuery) *bun.SelectQuery {
@@ -43,32 +47,58 @@ func (s *Store) Apps(ctx context.Context, org *models.Org, request models.PageRe
 }
 
 // UpdateApp stores an app's name.
-func (s *Store) UpdateApp(ctx context.Context, app *models.App) error {
-	_, err := s.db.NewUpdate().Model(app).Column("name").WherePK().Exec(ctx)
-	return err
-}
-
-// DeleteApp hides an app with its endpoints. Purge removes them.
-func (s *Store) DeleteApp(ctx context.Context, app *models.App) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
-		if _, err := s.lockOrg(ctx, tx, app.OrgID); err != nil {
-			return err
+func (s *Store) UpdateApp(ctx context.Context, by models.Author, app *models.App) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		renamed, err := exec(ctx, tx, []any{app.PK, app.Name}, "UPDATE doorstep.apps SET name = ?1 WHERE pk = ?0 AND name <> ?1")
+		if tx.mayBeEmpty = renamed == 0; renamed > 0 {
+			tx.record(app.Change(models.AppUpdated, app.ID, "name"))
 		}
-		_, err := exec(ctx, tx, []any{app.PK},
-			"UPDATE doorstep.apps SET deleted_at = now() WHERE pk = ? AND deleted_at IS NULL", hideEndpoints("app_pk"))
 		return err
 	})
 }
 
-// SpendTest counts a test against the app's allowance for a minute. If that is used up, it returns how long to wait.
-func (s *Store) SpendTest(ctx context.Context, app *models.App, allowance int) (wait time.Duration, err error) {
-	spent, err := exec(ctx, s.db, []any{app.PK, allowance}, `
-		UPDATE doorstep.apps SET tested_at = (now() || tested_at)[1:?1]
-		WHERE pk = ?0 AND coalesce(tested_at[?1] <= now() - interval '1 minute', true)`)
-	if err != nil || spent > 0 {
-		return 0, err
+// DeleteApp hides an app with its endpoints. Purge removes them.
+func (s *Store) DeleteApp(ctx context.Context, by models.Author, app *models.App) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		if _, err := s.lockOrg(ctx, tx, app.OrgID); err != nil {
+			return err
+		}
+		if err := hideEndpoints(ctx, tx, "app_pk", app.PK); err != nil {
+			return err
+		}
+		return hideApps(ctx, tx, "pk", app.PK)
+	})
+}
+
+// hideApps deletes the apps that have a value in a column.
+func hideApps(ctx context.Context, tx *changeTx, column bun.Ident, value int64) error {
+	var apps []*models.App
+	err := tx.NewRaw("UPDATE doorstep.apps SET deleted_at = now() WHERE ? = ? AND deleted_at IS NULL RETURNING pk, id",
+		column, value).Scan(ctx, &apps)
+	for _, app := range apps {
+		tx.record(app.Change(models.AppDeleted, app.ID))
 	}
-	var left float64
-	err = s.db.NewRaw("SELECT extract(epoch FROM tested_at[?1] + interval '1 minute' - now()) FROM doorstep.apps WHERE pk = ?0", app.PK, allowance).Scan(ctx, &left)
-	return max(seconds(left), time.Second), err
+	tx.mayBeEmpty = len(apps) == 0
+	return err
+}
+
+// SpendTest records a test of an endpoint, and counts it against its app's allowance for a minute.
+// If that is used up, it returns how long to wait.
+func (s *Store) SpendTest(ctx context.Context, by models.Author, endpoint *models.Endpoint, allowance int) (wait time.Duration, err error) {
+	err = s.change(ctx, by, func(tx *changeTx) error {
+		spent, err := exec(ctx, tx, []any{endpoint.AppPK, allowance}, `
+			UPDATE doorstep.apps SET tested_at = (now() || tested_at)[1:?1]
+			WHERE pk = ?0 AND coalesce(tested_at[?1] <= now() - interval '1 minute', true)`)
+		if err != nil || spent > 0 {
+			tx.record(endpoint.Change(models.EndpointTested))
+			return err
+		}
+		tx.mayBeEmpty = true
+		var left float64
+		err = tx.NewRaw("SELECT extract(epoch FROM tested_at[?1] + interval '1 minute' - now()) FROM doorstep.apps WHERE pk = ?0",
+			endpoint.AppPK, allowance).Scan(ctx, &left)
+		wait = max(seconds(left), time.Second)
+		return err
+	})
+	return wait, err
 }

@@ -26,13 +26,13 @@ type deliveryMachine struct {
 func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 	ctx := t.Context()
 	org := &models.Org{ID: models.NewID("org_"), AdminEmails: []string{}}
-	require.NoError(t, s.CreateOrg(ctx, org))
+	require.NoError(t, s.CreateOrg(ctx, tester, org))
 	app, err := s.App(ctx, org.ID)
 	require.NoError(t, err)
 	endpoint := &models.Endpoint{ID: models.NewID("ep_"), Environment: models.Live, Status: models.Active, EventTypes: []string{"*"}, HeaderNames: []string{}}
 	endpoint.SealedEarlierSecrets = [][]byte{}
 	endpoint.OverlapsUntil = []time.Time{}
-	require.NoError(t, s.CreateEndpoint(ctx, app, endpoint))
+	require.NoError(t, s.CreateEndpoint(ctx, tester, app, endpoint))
 	receipts, _, err := s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}}}}, 0)
 	require.NoError(t, err)
 
@@ -88,7 +88,7 @@ func (m *deliveryMachine) passTime(t *rapid.T) {
 }
 
 func (m *deliveryMachine) sendAgain(t *rapid.T) {
-	_, err := m.store.Resend(t.Context(), m.scope, m.id.Event.String(), nil)
+	_, err := m.store.Resend(t.Context(), tester, m.scope, m.id.Event.String(), nil)
 	require.NoError(t, err)
 	m.status, m.attempts, m.early, m.outdone = "pending", 0, false, true
 }

@@ -2,17 +2,33 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"time"
 
 	"doorstep/models"
 )
 
 // PutEventType adds an entry to the catalogue, or replaces it.
-func (s *Store) PutEventType(ctx context.Context, t *models.EventType) error {
-	return s.db.NewRaw(`
-		INSERT INTO doorstep.event_types (type, description, example) VALUES (?, ?, ?)
-		ON CONFLICT (type) DO UPDATE SET description = excluded.description, example = excluded.example, updated_at = now()
-		RETURNING updated_at`, t.Type, t.Description, []byte(t.Example)).Scan(ctx, &t.UpdatedAt)
+func (s *Store) PutEventType(ctx context.Context, by models.Author, t *models.EventType) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		var stored models.EventTypeInfo
+		err := tx.NewRaw("SELECT description, example, updated_at FROM doorstep.event_types WHERE type = ? FOR UPDATE", t.Type).
+			Scan(ctx, &stored.Description, (*[]byte)(&stored.Example), &t.UpdatedAt)
+		switch fields := models.ChangedFields(&stored, &t.EventTypeInfo); {
+		case errors.Is(err, sql.ErrNoRows):
+			tx.record(models.Change{Action: models.EventTypeCreated, Target: t.Type})
+		case err != nil || len(fields) == 0:
+			tx.mayBeEmpty = true
+			return err
+		default:
+			tx.record(models.Change{Action: models.EventTypeUpdated, Target: t.Type, Fields: fields})
+		}
+		return tx.NewRaw(`
+			INSERT INTO doorstep.event_types (type, description, example) VALUES (?, ?, ?)
+			ON CONFLICT (type) DO UPDATE SET description = excluded.description, example = excluded.example, updated_at = now()
+			RETURNING updated_at`, t.Type, t.Description, []byte(t.Example)).Scan(ctx, &t.UpdatedAt)
+	})
 }
 
 // EventTypes lists the catalogue in alphabetical order.
@@ -53,10 +69,13 @@ func (s *Store) CatalogueOutline(ctx context.Context) (types []*models.EventType
 }
 
 // DeleteEventType removes an entry from the catalogue.
-func (s *Store) DeleteEventType(ctx context.Context, eventType string) error {
-	deleted, err := exec(ctx, s.db, []any{eventType}, "DELETE FROM doorstep.event_types WHERE type = ?")
-	if err == nil && deleted == 0 {
-		return models.NotFound("event type", eventType)
-	}
-	return err
+func (s *Store) DeleteEventType(ctx context.Context, by models.Author, eventType string) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		tx.record(models.Change{Action: models.EventTypeDeleted, Target: eventType})
+		deleted, err := exec(ctx, tx, []any{eventType}, "DELETE FROM doorstep.event_types WHERE type = ?")
+		if err == nil && deleted == 0 {
+			return models.NotFound("event type", eventType)
+		}
+		return err
+	})
 }

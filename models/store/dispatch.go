@@ -83,25 +83,34 @@ func (s *Store) QueueOwners(ctx context.Context, ids []string) (owners []QueueOw
 }
 
 // MakeDue brings pending deliveries of an organisation, given as pairs of event and endpoint, forward to now.
-func (s *Store) MakeDue(ctx context.Context, org *models.Org, events []models.EventID, endpointIDs []string) error {
-	_, err := s.db.ExecContext(ctx, `
-		UPDATE doorstep.backlog b SET due_at = now(), not_before = NULL
-		FROM unnest(?::uuid[], ?::text[]) d (event_id, endpoint_id), doorstep.endpoints e
-		WHERE b.event_id = d.event_id AND b.endpoint_pk = e.pk AND b.due_at > now() AND e.id = d.endpoint_id AND e.org_pk = ?`,
-		uuids(events), array(endpointIDs), org.PK)
-	return err
+func (s *Store) MakeDue(ctx context.Context, by models.Author, change models.Change, org *models.Org,
+	events []models.EventID, endpointIDs []string,
+) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		tx.record(change)
+		_, err := tx.ExecContext(ctx, `
+			UPDATE doorstep.backlog b SET due_at = now(), not_before = NULL
+			FROM unnest(?::uuid[], ?::text[]) d (event_id, endpoint_id), doorstep.endpoints e
+			WHERE b.event_id = d.event_id AND b.endpoint_pk = e.pk AND b.due_at > now() AND e.id = d.endpoint_id AND e.org_pk = ?`,
+			uuids(events), array(endpointIDs), org.PK)
+		return err
+	})
 }
 
 // MakeRetriesDue brings all of an organisation's waiting retries forward to now, and returns how many they were.
 // It leaves those of an endpoint that is off, which would be skipped.
-func (s *Store) MakeRetriesDue(ctx context.Context, org *models.Org) (total int64, err error) {
+func (s *Store) MakeRetriesDue(ctx context.Context, by models.Author, change models.Change, org *models.Org) (total int64, err error) {
 	var endpoints []struct {
 		PK      int64
 		AskedAt time.Time
 	}
-	err = s.db.NewRaw(`
-		SELECT pk, now() AS asked_at FROM doorstep.endpoints
-		WHERE org_pk = ? AND status = 'active' AND deleted_at IS NULL`, org.PK).Scan(ctx, &endpoints)
+	// The entry comes before the pieces, so that none is stored without it.
+	err = s.change(ctx, by, func(tx *changeTx) error {
+		tx.record(change)
+		return tx.NewRaw(`
+			SELECT pk, now() AS asked_at FROM doorstep.endpoints
+			WHERE org_pk = ? AND status = 'active' AND deleted_at IS NULL`, org.PK).Scan(ctx, &endpoints)
+	})
 	if err != nil {
 		return 0, err
 	}

@@ -36,16 +36,17 @@ func (scope Scope) endpoints(q *bun.SelectQuery) *bun.SelectQuery {
 }
 
 // CreateEndpoint stores an endpoint, unless its organisation has as many as it may.
-func (s *Store) CreateEndpoint(ctx context.Context, app *models.App, e *models.Endpoint) error {
-	return s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error { return addEndpoint(ctx, tx, org, app, e) })
+func (s *Store) CreateEndpoint(ctx context.Context, by models.Author, app *models.App, e *models.Endpoint) error {
+	return s.inApp(ctx, by, app, func(tx *changeTx, org *models.Org) error { return addEndpoint(ctx, tx, org, app, e) })
 }
 
 // CreateEndpointOnce is CreateEndpoint, unless a request with the same idempotency key made an endpoint within a day
 // and that still exists. It then returns that request and its endpoint.
-func (s *Store) CreateEndpointOnce(ctx context.Context, app *models.App, e *models.Endpoint, request *models.Creation,
+func (s *Store) CreateEndpointOnce(ctx context.Context, by models.Author, app *models.App, e *models.Endpoint, request *models.Creation,
 ) (first *models.Creation, made *models.Endpoint, err error) {
-	err = s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error {
-		if first, made, err = findCreation(ctx, tx, request.KeyDigest); !errors.Is(err, sql.ErrNoRows) {
+	err = s.inApp(ctx, by, app, func(tx *changeTx, org *models.Org) error {
+		if first, made, err = findCreation(ctx, tx.Tx, request.KeyDigest); !errors.Is(err, sql.ErrNoRows) {
+			tx.mayBeEmpty = true
 			return err
 		}
 		first, made = nil, e
@@ -72,9 +73,9 @@ func findCreation(ctx context.Context, tx bun.Tx, keyDigest []byte) (*models.Cre
 
 // PutEndpoint locks the app's endpoint with an id, in either environment, and stores what put makes of it.
 // put gets nil if there is none.
-func (s *Store) PutEndpoint(ctx context.Context, app *models.App, id string, put func(stored *models.Endpoint) (models.Put, error),
+func (s *Store) PutEndpoint(ctx context.Context, by models.Author, app *models.App, id string, put func(stored *models.Endpoint) (models.Put, error),
 ) (result models.Put, err error) {
-	err = s.inApp(ctx, app, func(tx bun.Tx, org *models.Org) error {
+	err = s.inApp(ctx, by, app, func(tx *changeTx, org *models.Org) error {
 		stored, err := findEndpoint(ctx, tx.NewSelect().For("NO KEY UPDATE"), Scope{App: app}, id)
 		if models.IsNotFound(err) {
 			stored = nil
@@ -93,8 +94,8 @@ func (s *Store) PutEndpoint(ctx context.Context, app *models.App, id string, put
 }
 
 // inApp runs a transaction in which an app exists, and no other adds endpoints to its organisation.
-func (s *Store) inApp(ctx context.Context, app *models.App, run func(bun.Tx, *models.Org) error) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
+func (s *Store) inApp(ctx context.Context, by models.Author, app *models.App, run func(*changeTx, *models.Org) error) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
 		org, err := s.lockOrg(ctx, tx, app.OrgID)
 		if err != nil {
 			return err
@@ -107,8 +108,8 @@ func (s *Store) inApp(ctx context.Context, app *models.App, run func(bun.Tx, *mo
 	})
 }
 
-func addEndpoint(ctx context.Context, tx bun.Tx, org *models.Org, app *models.App, e *models.Endpoint) error {
-	counts, err := countEndpoints(ctx, tx, org)
+func addEndpoint(ctx context.Context, tx *changeTx, org *models.Org, app *models.App, e *models.Endpoint) error {
+	counts, err := countEndpoints(ctx, tx.Tx, org)
 	if err != nil {
 		return err
 	}
@@ -137,9 +138,10 @@ func countEndpoints(ctx context.Context, tx bun.Tx, orgs ...*models.Org) (map[st
 }
 
 // insertEndpoints is how every endpoint is created. Their organisations must be locked, or new.
-func insertEndpoints(ctx context.Context, tx bun.Tx, endpoints ...*models.Endpoint) error {
+func insertEndpoints(ctx context.Context, tx *changeTx, endpoints ...*models.Endpoint) error {
 	err := insertRows(ctx, tx, endpoints)
 	for _, e := range endpoints {
+		tx.record(e.Change(models.EndpointCreated))
 		err = cmp.Or(err, e.AfterScanRow(ctx))
 	}
 	return err
@@ -161,19 +163,20 @@ func (s *Store) Endpoints(ctx context.Context, scope Scope, request models.PageR
 }
 
 // EndpointsWithID returns up to most of the endpoints, across apps, that have an id.
-func (s *Store) EndpointsWithID(ctx context.Context, id string, most int) (found []models.FoundEndpoint, err error) {
+func (s *Store) EndpointsWithID(ctx context.Context, id string, most int, withSystem bool) (found []models.FoundEndpoint, err error) {
 	if !models.IsID(id) {
 		return nil, nil
 	}
 	err = s.db.NewRaw(`
 		SELECT e.id, e.url, a.id AS app_id, a.name AS app_name FROM doorstep.endpoints e JOIN doorstep.apps a ON a.pk = e.app_pk
-		WHERE e.id = ? AND e.deleted_at IS NULL ORDER BY e.app_pk LIMIT ?`, id, most).Scan(ctx, &found)
+		WHERE e.id = ? AND e.deleted_at IS NULL AND (? OR a.pk <> doorstep.system_app())
+		ORDER BY e.app_pk LIMIT ?`, id, withSystem, most).Scan(ctx, &found)
 	return found, err
 }
 
 // UpdateEndpoint locks an endpoint, lets change alter it, and stores it.
-func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, change func(*models.Endpoint) error) (e *models.Endpoint, err error) {
-	err = s.inTx(ctx, func(tx bun.Tx) error {
+func (s *Store) UpdateEndpoint(ctx context.Context, by models.Author, scope Scope, id string, change func(*models.Endpoint) error) (e *models.Endpoint, err error) {
+	err = s.change(ctx, by, func(tx *changeTx) error {
 		if e, err = findEndpoint(ctx, tx.NewSelect().For("NO KEY UPDATE"), scope, id); err != nil {
 			return err
 		}
@@ -188,11 +191,12 @@ func (s *Store) UpdateEndpoint(ctx context.Context, scope Scope, id string, chan
 
 // updateEndpoints is how every endpoint is changed by a caller.
 // A new URL ends a rest and an outage hold. The hold also ends with a streak of failures that was cleared.
-func updateEndpoints(ctx context.Context, tx bun.Tx, edits ...edit[models.Endpoint]) error {
+func updateEndpoints(ctx context.Context, tx *changeTx, edits ...edit[models.Endpoint]) error {
 	edits, err := storeEdits(ctx, tx, edits)
 	var moved, cleared []int64
 	for _, edit := range edits {
 		before, e := edit.before, edit.after
+		tx.record(e.ChangesSince(before)...)
 		switch {
 		case e.URL != before.URL || !bytes.Equal(e.SealedPassword, before.SealedPassword):
 			moved = append(moved, e.PK)
@@ -206,7 +210,7 @@ func updateEndpoints(ctx context.Context, tx bun.Tx, edits ...edit[models.Endpoi
 	if err != nil || len(moved)+len(cleared) == 0 {
 		return err
 	}
-	if err := endRest(ctx, tx, moved...); err != nil {
+	if err := endRest(ctx, tx.Tx, moved...); err != nil {
 		return err
 	}
 	_, err = tx.ExecContext(ctx, "SELECT doorstep.end_hold(pk, pk = ANY (?0::bigint[])) FROM unnest(?0::bigint[] || ?1::bigint[]) pk",
@@ -215,16 +219,22 @@ func updateEndpoints(ctx context.Context, tx bun.Tx, edits ...edit[models.Endpoi
 }
 
 // DeleteEndpoint hides an endpoint with its deliveries. Purge removes them.
-func (s *Store) DeleteEndpoint(ctx context.Context, e *models.Endpoint) error {
-	_, err := s.db.ExecContext(ctx, hideEndpoints("pk"), e.PK)
-	return err
+func (s *Store) DeleteEndpoint(ctx context.Context, by models.Author, e *models.Endpoint) error {
+	return s.change(ctx, by, func(tx *changeTx) error { return hideEndpoints(ctx, tx, "pk", e.PK) })
 }
 
-// hideEndpoints returns the statement that deletes endpoints by a column, and their secrets at once.
+// hideEndpoints deletes the endpoints that have a value in a column, and their secrets at once.
 // It locks them in the order that recording attempts does.
-func hideEndpoints(column string) string {
-	return `UPDATE doorstep.endpoints
+func hideEndpoints(ctx context.Context, tx *changeTx, column bun.Ident, value int64) error {
+	var endpoints []*models.Endpoint
+	err := tx.NewRaw(`UPDATE doorstep.endpoints
 		SET deleted_at = now(), sealed_password = NULL, sealed_headers = NULL, sealed_secret = NULL,
 			sealed_earlier_secrets = '{}', overlaps_until = '{}'
-		WHERE pk IN (SELECT pk FROM doorstep.endpoints WHERE ` + column + ` = ? AND deleted_at IS NULL ORDER BY pk FOR NO KEY UPDATE)`
+		WHERE pk IN (SELECT pk FROM doorstep.endpoints WHERE ? = ? AND deleted_at IS NULL ORDER BY pk FOR NO KEY UPDATE)
+		RETURNING pk, id, app_pk`, column, value).Scan(ctx, &endpoints)
+	for _, e := range endpoints {
+		tx.record(e.Change(models.EndpointDeleted))
+	}
+	tx.mayBeEmpty = len(endpoints) == 0
+	return err
 }

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -94,12 +97,15 @@ func (s *Store) FormatOf(ctx context.Context, endpoint *models.Endpoint) (*model
 }
 
 // PutFormat stores a format that is not built in.
-func (s *Store) PutFormat(ctx context.Context, format *models.Format) error {
+func (s *Store) PutFormat(ctx context.Context, by models.Author, format *models.Format) error {
 	spec, err := json.Marshal(format.FormatSpec)
 	if err != nil {
 		return err
 	}
-	return s.inTx(ctx, func(tx bun.Tx) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		if err := recordFormat(ctx, tx, format.Name, spec); err != nil {
+			return err
+		}
 		var created bool
 		var others int
 		err := tx.NewRaw(`
@@ -112,12 +118,32 @@ func (s *Store) PutFormat(ctx context.Context, format *models.Format) error {
 	})
 }
 
+// recordFormat locks a format, and records how a spec is about to change it.
+func recordFormat(ctx context.Context, tx *changeTx, name string, spec []byte) error {
+	var stored []byte
+	err := tx.NewRaw("SELECT spec FROM doorstep.formats WHERE name = ? FOR NO KEY UPDATE", name).Scan(ctx, &stored)
+	if errors.Is(err, sql.ErrNoRows) {
+		tx.record(models.Change{Action: models.FormatCreated, Target: name})
+		return nil
+	}
+	var before, after models.FormatSpec
+	if err := cmp.Or(err, json.Unmarshal(stored, &before), json.Unmarshal(spec, &after)); err != nil {
+		return fmt.Errorf("read the format %s: %w", name, err)
+	}
+	fields := models.ChangedFields(&before, &after)
+	if tx.mayBeEmpty = len(fields) == 0; len(fields) > 0 {
+		tx.record(models.Change{Action: models.FormatUpdated, Target: name, Fields: fields})
+	}
+	return nil
+}
+
 // DeleteFormat deletes a format that is not built in, unless it is in use.
-func (s *Store) DeleteFormat(ctx context.Context, name string) error {
+func (s *Store) DeleteFormat(ctx context.Context, by models.Author, name string) error {
 	if name == s.defaults.Format {
 		return models.Conflict("in_use", "the format %s is the default, DOORSTEP_FORMAT", name)
 	}
-	err := s.inTx(ctx, func(tx bun.Tx) error {
+	err := s.change(ctx, by, func(tx *changeTx) error {
+		tx.record(models.Change{Action: models.FormatDeleted, Target: name})
 		_, err := exec(ctx, tx, []any{name},
 			"UPDATE doorstep.orgs SET format = NULL WHERE format = ? AND deleted_at IS NOT NULL",
 			"UPDATE doorstep.endpoints SET format = NULL WHERE format = ? AND deleted_at IS NOT NULL",

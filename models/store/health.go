@@ -26,20 +26,28 @@ func (s *Store) WarnFailing(ctx context.Context, after time.Duration) error {
 // DisableFailing turns off the endpoints that have been failing for the given time and were tried
 // within its last fifth, notifies about them, and returns them.
 func (s *Store) DisableFailing(ctx context.Context, after time.Duration) (endpoints []int64, err error) {
-	var rows []struct{ PK int64 }
-	err = s.db.NewRaw(`
-		WITH disabled AS (
-			UPDATE doorstep.endpoints e SET status = 'auto_disabled', probe_at = NULL, probe_gap_seconds = NULL,
-				held_until = CASE WHEN probe_at IS NULL THEN held_until ELSE now() END,
-				disabled_reason = 'Every attempt has failed since ' || to_char(failing_since AT TIME ZONE 'UTC', 'FMDD FMMonth YYYY, HH24:MI') || ' UTC.'
-			WHERE pk IN (
-				SELECT pk FROM doorstep.endpoints
-				WHERE status = 'active' AND deleted_at IS NULL AND failing_since <= now() - make_interval(secs => ?0)
-				  AND last_failure_at >= now() - make_interval(secs => ?0) / 5
-				ORDER BY pk FOR NO KEY UPDATE)
-			RETURNING e)
-		SELECT (e).pk, doorstep.notify(e, ?1) FROM disabled`, after.Seconds(), models.EndpointDisabled).Scan(ctx, &rows)
-	return column(rows, func(r struct{ PK int64 }) int64 { return r.PK }), err
+	var disabled []*models.Endpoint
+	err = s.change(ctx, models.Author{Actor: models.DoorstepActor}, func(tx *changeTx) error {
+		err := tx.NewRaw(`
+			WITH disabled AS (
+				UPDATE doorstep.endpoints e SET status = 'auto_disabled', probe_at = NULL, probe_gap_seconds = NULL,
+					held_until = CASE WHEN probe_at IS NULL THEN held_until ELSE now() END,
+					disabled_reason = 'Every attempt has failed since ' || to_char(failing_since AT TIME ZONE 'UTC', 'FMDD FMMonth YYYY, HH24:MI') || ' UTC.'
+				WHERE pk IN (
+					SELECT pk FROM doorstep.endpoints
+					WHERE status = 'active' AND deleted_at IS NULL AND failing_since <= now() - make_interval(secs => ?0)
+					  AND last_failure_at >= now() - make_interval(secs => ?0) / 5
+					ORDER BY pk FOR NO KEY UPDATE)
+				RETURNING e)
+			SELECT (e).pk, (e).id, (e).app_pk, doorstep.notify(e, ?1) FROM disabled`,
+			after.Seconds(), models.EndpointDisabled).Scan(ctx, &disabled)
+		for _, e := range disabled {
+			tx.record(e.Change(models.EndpointDisabled, "status"))
+		}
+		tx.mayBeEmpty = len(disabled) == 0
+		return err
+	})
+	return column(disabled, func(e *models.Endpoint) int64 { return e.PK }), err
 }
 
 // Notifications lists an organisation's notifications, newest first, in one environment if that is given.

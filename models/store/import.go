@@ -21,10 +21,13 @@ var errImportRaced = models.Unavailable("busy", "other requests are creating the
 // Import reads what exists of the things that the lines name, and lets put change that inventory. If put says so,
 // the changes are stored, in one transaction. put can be called more than once. A dry run takes no locks, and
 // stores nothing.
-func (s *Store) Import(ctx context.Context, lines []*models.ImportLine, dryRun bool, put func(*models.Inventory) bool) error {
+func (s *Store) Import(ctx context.Context, by models.Author, lines []*models.ImportLine, dryRun bool, put func(*models.Inventory) bool) error {
 	for range importTries {
-		err := s.walkIndexes(ctx, func(tx bun.Tx) error {
-			before, err := s.readInventory(ctx, tx, lines, !dryRun)
+		err := s.change(ctx, by, func(tx *changeTx) error {
+			if _, err := tx.ExecContext(ctx, noScans); err != nil {
+				return err
+			}
+			before, err := s.readInventory(ctx, tx.Tx, lines, !dryRun)
 			if err != nil {
 				return fmt.Errorf("read what an import names: %w", err)
 			}
@@ -33,6 +36,7 @@ func (s *Store) Import(ctx context.Context, lines []*models.ImportLine, dryRun b
 			after.Apps = maps.Clone(before.Apps)
 			after.Endpoints = maps.Clone(before.Endpoints)
 			if !put(&after) || dryRun {
+				tx.mayBeEmpty = true
 				return nil
 			}
 			return storeInventory(ctx, tx, lines, before, &after)
@@ -125,7 +129,7 @@ func readEndpoints(ctx context.Context, query *bun.SelectQuery, lines []*models.
 }
 
 // storeInventory stores what is new or changed, in the order of the lines.
-func storeInventory(ctx context.Context, tx bun.Tx, lines []*models.ImportLine, before, after *models.Inventory) error {
+func storeInventory(ctx context.Context, tx *changeTx, lines []*models.ImportLine, before, after *models.Inventory) error {
 	newOrgs, editedOrgs := compare(before.Orgs, after.Orgs, column(lines, func(l *models.ImportLine) string { return l.Org }))
 	if err := updateOrgs(ctx, tx, editedOrgs...); err != nil {
 		return fmt.Errorf("change organisations: %w", err)

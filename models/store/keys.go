@@ -10,9 +10,12 @@ import (
 )
 
 // CreateKey stores a key.
-func (s *Store) CreateKey(ctx context.Context, key *models.Key) error {
-	_, err := s.db.NewInsert().Model(key).Returning("pk, created_at").Exec(ctx)
-	return err
+func (s *Store) CreateKey(ctx context.Context, by models.Author, key *models.Key) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		tx.record(key.Change(models.KeyCreated))
+		_, err := tx.NewInsert().Model(key).Returning("pk, created_at").Exec(ctx)
+		return err
+	})
 }
 
 // visibleKeys leaves out those that ended with their app.
@@ -36,14 +39,14 @@ func (s *Store) KeyByHash(ctx context.Context, hash []byte) (*models.Key, error)
 func (s *Store) keysByHash(hashes [][]byte) ([]*models.Key, error) {
 	keys := make([]*models.Key, len(hashes))
 	err := s.pools.Call(`
-		SELECT asked.n, k.pk, k.id, k.role, k.environment, k.app_pk, a.id, k.expires_at
+		SELECT asked.n, k.pk, k.id, k.name, k.role, k.environment, k.app_pk, a.id, k.expires_at
 		FROM unnest($1::bytea[]) WITH ORDINALITY asked (hash, n)
 		JOIN doorstep.keys k ON k.hash = asked.hash LEFT JOIN doorstep.apps a ON a.pk = k.app_pk
 		WHERE `+keyWorks, []any{hashes},
 		func(rows pgx.Rows) error {
 			var n int
 			key := &models.Key{}
-			if err := rows.Scan(&n, &key.PK, &key.ID, &key.Role, &key.Environment, &key.AppPK, &key.AppID, &key.ExpiresAt); err != nil {
+			if err := rows.Scan(&n, &key.PK, &key.ID, &key.Name, &key.Role, &key.Environment, &key.AppPK, &key.AppID, &key.ExpiresAt); err != nil {
 				return err
 			}
 			keys[n-1] = key
@@ -97,7 +100,17 @@ func (s *Store) NoteKeyUses(ctx context.Context, pks []int64) error {
 }
 
 // DeleteKey revokes a key.
-func (s *Store) DeleteKey(ctx context.Context, key *models.Key) error {
-	_, err := s.db.NewDelete().Model(key).WherePK().Exec(ctx)
+func (s *Store) DeleteKey(ctx context.Context, by models.Author, key *models.Key) error {
+	return s.change(ctx, by, func(tx *changeTx) error { return deleteKeys(ctx, tx, "pk = ?", key.PK) })
+}
+
+// deleteKeys revokes the keys that meet a condition.
+func deleteKeys(ctx context.Context, tx *changeTx, condition string, args ...any) error {
+	var keys []*models.Key
+	err := tx.NewRaw("DELETE FROM doorstep.keys WHERE "+condition+" RETURNING id, app_pk", args...).Scan(ctx, &keys)
+	for _, key := range keys {
+		tx.record(key.Change(models.KeyDeleted))
+	}
+	tx.mayBeEmpty = len(keys) == 0
 	return err
 }

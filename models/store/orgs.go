@@ -10,9 +10,9 @@ import (
 )
 
 // CreateOrg stores an organisation and an app with the same id.
-func (s *Store) CreateOrg(ctx context.Context, org *models.Org) error {
+func (s *Store) CreateOrg(ctx context.Context, by models.Author, org *models.Org) error {
 	org.Policy = org.Over(s.defaults)
-	err := s.inTx(ctx, func(tx bun.Tx) error {
+	err := s.change(ctx, by, func(tx *changeTx) error {
 		_, err := insertOrgs(ctx, tx, org)
 		return err
 	})
@@ -23,12 +23,16 @@ func (s *Store) CreateOrg(ctx context.Context, org *models.Org) error {
 }
 
 // insertOrgs is how every organisation is created. It returns their first apps.
-func insertOrgs(ctx context.Context, tx bun.Tx, orgs ...*models.Org) ([]*models.App, error) {
+func insertOrgs(ctx context.Context, tx *changeTx, orgs ...*models.Org) ([]*models.App, error) {
 	if err := insertRows(ctx, tx, orgs); err != nil {
 		return nil, err
 	}
 	apps := column(orgs, (*models.Org).FirstApp)
-	return apps, insertApps(ctx, tx, apps...)
+	err := insertRows(ctx, tx, apps)
+	for _, app := range apps {
+		tx.record(app.Change(models.OrgCreated, app.OrgID))
+	}
+	return apps, err
 }
 
 func idTaken(err error, kind, id string) error {
@@ -44,7 +48,7 @@ func (s *Store) Org(ctx context.Context, id string) (*models.Org, error) {
 }
 
 // lockOrg serialises the changes within an organisation: its deletion, its apps and its count of endpoints.
-func (s *Store) lockOrg(ctx context.Context, tx bun.Tx, id string) (*models.Org, error) {
+func (s *Store) lockOrg(ctx context.Context, tx bun.IDB, id string) (*models.Org, error) {
 	return s.findOrg(ctx, tx.NewSelect().For("NO KEY UPDATE"), id)
 }
 
@@ -58,7 +62,9 @@ func (s *Store) findOrg(ctx context.Context, query *bun.SelectQuery, id string) 
 // Orgs lists the organisations, oldest first.
 func (s *Store) Orgs(ctx context.Context, request models.PageRequest) (models.Page[*models.Org], error) {
 	page, err := pageByPK(ctx, s.db, "orgs", request, oldestFirst, func(o *models.Org) int64 { return o.PK },
-		func(q *bun.SelectQuery) *bun.SelectQuery { return q.Where("deleted_at IS NULL") })
+		func(q *bun.SelectQuery) *bun.SelectQuery {
+			return q.Where("deleted_at IS NULL AND id <> ?", models.SystemApp)
+		})
 	for _, org := range page.Data {
 		org.Policy = org.Over(s.defaults)
 	}
@@ -66,8 +72,8 @@ func (s *Store) Orgs(ctx context.Context, request models.PageRequest) (models.Pa
 }
 
 // UpdateOrg makes a change to an organisation.
-func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChange) (org *models.Org, err error) {
-	err = s.inTx(ctx, func(tx bun.Tx) error {
+func (s *Store) UpdateOrg(ctx context.Context, by models.Author, id string, change models.OrgChange) (org *models.Org, err error) {
+	err = s.change(ctx, by, func(tx *changeTx) error {
 		if org, err = s.lockOrg(ctx, tx, id); err != nil {
 			return err
 		}
@@ -83,31 +89,43 @@ func (s *Store) UpdateOrg(ctx context.Context, id string, change models.OrgChang
 
 // updateOrgs is how every organisation is changed. The app that came with one follows its name, unless the app was
 // named apart.
-func updateOrgs(ctx context.Context, tx bun.Tx, edits ...edit[models.Org]) error {
+func updateOrgs(ctx context.Context, tx *changeTx, edits ...edit[models.Org]) error {
 	edits, err := storeEdits(ctx, tx, edits)
 	if err != nil || len(edits) == 0 {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `
+	var renamed []*models.App
+	err = tx.NewRaw(`
 		UPDATE doorstep.apps a SET name = o.name
 		FROM unnest(?::bigint[], ?::text[]) was (org_pk, name) JOIN doorstep.orgs o ON o.pk = was.org_pk
-		WHERE a.id = o.id AND a.org_pk = o.pk AND a.name = was.name AND a.name <> o.name AND a.deleted_at IS NULL`,
+		WHERE a.id = o.id AND a.org_pk = o.pk AND a.name = was.name AND a.name <> o.name AND a.deleted_at IS NULL
+		RETURNING a.pk, a.id`,
 		array(column(edits, func(e edit[models.Org]) int64 { return e.before.PK })),
-		array(column(edits, func(e edit[models.Org]) string { return e.before.Name })))
+		array(column(edits, func(e edit[models.Org]) string { return e.before.Name }))).Scan(ctx, &renamed)
+	for _, app := range renamed {
+		tx.record(app.Change(models.AppUpdated, app.ID, "name"))
+	}
+	for _, e := range edits {
+		tx.record(e.after.Change(models.OrgUpdated, models.ChangedFields(e.before, e.after)...))
+	}
 	return err
 }
 
 // DeleteOrg hides an organisation with its apps and endpoints. Purge removes them.
-func (s *Store) DeleteOrg(ctx context.Context, id string) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
+func (s *Store) DeleteOrg(ctx context.Context, by models.Author, id string) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
 		org, err := s.lockOrg(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		_, err = exec(ctx, tx, []any{org.PK},
-			"UPDATE doorstep.orgs SET deleted_at = now() WHERE pk = ?",
-			"UPDATE doorstep.apps SET deleted_at = now() WHERE org_pk = ? AND deleted_at IS NULL",
-			hideEndpoints("org_pk"))
+		if err := hideEndpoints(ctx, tx, "org_pk", org.PK); err != nil {
+			return err
+		}
+		if err := hideApps(ctx, tx, "org_pk", org.PK); err != nil {
+			return err
+		}
+		tx.record(org.Change(models.OrgDeleted))
+		_, err = tx.ExecContext(ctx, "UPDATE doorstep.orgs SET deleted_at = now() WHERE pk = ?", org.PK)
 		return err
 	})
 }

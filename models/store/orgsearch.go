@@ -33,6 +33,7 @@ const ownerOfApp = "SELECT org_pk FROM doorstep.apps WHERE id = ?0 AND deleted_a
 func (s *Store) FindOrgs(ctx context.Context, text string, most int) (orgs []*models.Org, err error) {
 	err = s.walkIndexes(ctx, func(tx bun.Tx) error {
 		return tx.NewSelect().Model(&orgs).Where("o.pk = ANY (ARRAY("+matchingOrgs+"))", text, most).
+			Where("o.id <> ?", models.SystemApp).
 			OrderExpr("o.id = ?0 DESC, o.pk IN ("+ownerOfApp+") DESC, doorstep.folded(o.name), o.pk", text).
 			Limit(int64(most)).Scan(ctx)
 	})

@@ -12,7 +12,7 @@ func TestSearchReadsFewOfTenThousandOrganisations(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.pools.General.Exec(ctx, `
 		INSERT INTO doorstep.orgs (id, name, admin_emails) SELECT 'org' || n, 'École ' || n, '{}' FROM generate_series(1, 10000) n;
-		INSERT INTO doorstep.apps (id, org_pk, name) SELECT 'app' || pk, pk, 'Müller' || pk FROM doorstep.orgs`)
+		INSERT INTO doorstep.apps (id, org_pk, name) SELECT 'app' || pk, pk, 'Müller' || pk FROM doorstep.orgs WHERE pk > 0`)
 	require.NoError(t, err)
 	for _, statistics := range []string{"SELECT 'none'", "ANALYZE"} {
 		_, err := s.pools.General.Exec(ctx, statistics)

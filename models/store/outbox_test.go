@@ -12,7 +12,7 @@ import (
 
 func TestTheOutboxCostsTheSameBesideAnOldSnapshot(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
-	require.NoError(t, s.CreateOrg(ctx, &models.Org{ID: "shop", AdminEmails: []string{}}))
+	require.NoError(t, s.CreateOrg(ctx, tester, &models.Org{ID: "shop", AdminEmails: []string{}}))
 	app, err := s.App(ctx, "shop")
 	require.NoError(t, err)
 	const publish = "SELECT doorstep.publish('shop', 'a', '1') FROM generate_series(1, $1)"

@@ -16,9 +16,9 @@ import (
 // along the newest events of all apps then looks as good as one along the app's own.
 const skewedStore = `
 	INSERT INTO doorstep.orgs (id, name, admin_emails) VALUES ('quiet', '', '{}'), ('busy', '', '{}');
-	INSERT INTO doorstep.apps (id, org_pk, name) SELECT id, pk, name FROM doorstep.orgs ORDER BY pk;
+	INSERT INTO doorstep.apps (id, org_pk, name) SELECT id, pk, name FROM doorstep.orgs WHERE pk > 0 ORDER BY pk;
 	INSERT INTO doorstep.endpoints (id, org_pk, app_pk, environment, url, event_types, description, header_names, status)
-		SELECT 'ep_' || id, pk, pk, 'live', '', '{*}', '', '{}', 'active' FROM doorstep.apps ORDER BY pk;
+		SELECT 'ep_' || id, pk, pk, 'live', '', '{*}', '', '{}', 'active' FROM doorstep.apps WHERE pk > 0 ORDER BY pk;
 	CREATE TEMPORARY TABLE made AS
 		SELECT n, 1 + n / 45000 AS owner, encode(int8send((1700000000000 + n) << 16 | 28672) || int8send(n), 'hex')::uuid AS id,
 			(ARRAY['delivered', 'failed', 'pending'])[1 + n % 3] AS status

@@ -20,15 +20,18 @@ type Resealing struct {
 
 // Reseal encrypts every endpoint's secrets under the keyring's first key. It can run beside the
 // servers, and be interrupted and run again.
-func (s *Store) Reseal(ctx context.Context, keyring *models.Keyring) (total Resealing, err error) {
+func (s *Store) Reseal(ctx context.Context, by models.Author, keyring *models.Keyring) (total Resealing, err error) {
 	for after := int64(0); ; {
 		var endpoints []*models.Endpoint
 		var done Resealing
-		err := s.inTx(ctx, func(tx bun.Tx) error {
+		err := s.change(ctx, by, func(tx *changeTx) error {
 			err := tx.NewSelect().Model(&endpoints).Where("pk > ? AND deleted_at IS NULL", after).
 				Order("pk").Limit(resealPiece).For("NO KEY UPDATE").Scan(ctx)
 			if err == nil {
-				done, err = reseal(ctx, tx, keyring, endpoints)
+				done, err = reseal(ctx, tx.Tx, keyring, endpoints)
+			}
+			if tx.mayBeEmpty = done.Changed == 0; done.Changed > 0 {
+				tx.record(models.Change{Action: models.SecretsReencrypted, Target: "endpoints"})
 			}
 			return err
 		})

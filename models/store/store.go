@@ -70,7 +70,7 @@ func (s *Store) Defaults() models.Policy { return s.defaults }
 // IsUnavailable reports whether an error says that this process cannot use Postgres just now.
 func IsUnavailable(err error) bool { return postgres.IsUnavailable(err) || IsOutdated(err) }
 
-// inTx runs a transaction, again if Postgres chose it to end a deadlock.
+// inTx runs a transaction, again if Postgres chose it to end a deadlock. What somebody asks for goes through change.
 func (s *Store) inTx(ctx context.Context, run func(tx bun.Tx) error) (err error) {
 	for range 3 {
 		err = s.db.RunInTx(ctx, nil, func(_ context.Context, tx bun.Tx) error { return run(tx) })
@@ -97,7 +97,7 @@ func exec(ctx context.Context, db bun.IDB, args []any, statements ...string) (to
 
 // scanOne reads the one row that a caller's id names.
 func scanOne(ctx context.Context, query *bun.SelectQuery, kind, id string) error {
-	if !models.IsID(id) {
+	if !models.IsID(id) && id != models.SystemApp {
 		return models.NotFound(kind, id)
 	}
 	err := query.Scan(ctx)

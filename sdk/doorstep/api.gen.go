@@ -127,6 +127,24 @@ type AcceptedBatch struct {
 	Data []Accepted `json:"data"`
 }
 
+// Actor Who made a change.
+type Actor struct {
+	// ID For a key, its id, or admin for DOORSTEP_ADMIN_KEY.
+	//
+	// Examples: key_m5x4t6w2y7b3c5dzk3v7q2
+	ID string `json:"id"`
+
+	// Kind key, portal, command, or system for Doorstep itself. More may be added.
+	//
+	// Examples: key
+	Kind string `json:"kind"`
+
+	// Name As it was at the time.
+	//
+	// Examples: billing service
+	Name string `json:"name"`
+}
+
 // App A set of endpoints and events within an organisation.
 type App struct {
 	// CreatedAt Examples: 2027-01-02T10:00:00Z
@@ -151,6 +169,50 @@ type AppChange struct {
 // AppPage defines model for AppPage.
 type AppPage struct {
 	Data []App `json:"data"`
+
+	// NextCursor Pass it as cursor for the next page; null on the last.
+	NextCursor *string `json:"next_cursor"`
+}
+
+// AuditEntry A change, with who made it.
+type AuditEntry struct {
+	// Action Examples: endpoint.secret_rotated
+	Action string `json:"action"`
+
+	// Actor Who made a change.
+	Actor Actor `json:"actor"`
+
+	// AppID Examples: acme
+	AppID *string `json:"app_id"`
+
+	// At Examples: 2027-01-02T10:00:00Z
+	At time.Time `json:"at"`
+
+	// Fields What an edit changed, without the values.
+	//
+	// Examples: ["secret"]
+	Fields []string `json:"fields"`
+
+	// ID Examples: aud_01a2d963a072787bb69e2a2c13ac80a4
+	ID string `json:"id"`
+
+	// IP Where the request came from; null if there was none.
+	//
+	// Examples: 203.0.113.7
+	IP *string `json:"ip"`
+
+	// OrgID Examples: acme
+	OrgID *string `json:"org_id"`
+
+	// Target The id or name of what the action names.
+	//
+	// Examples: billing
+	Target string `json:"target"`
+}
+
+// AuditEntryPage defines model for AuditEntryPage.
+type AuditEntryPage struct {
+	Data []AuditEntry `json:"data"`
 
 	// NextCursor Pass it as cursor for the next page; null on the last.
 	NextCursor *string `json:"next_cursor"`
@@ -1235,6 +1297,33 @@ type TestAppParams struct {
 	Environment Environment
 }
 
+// ListAuditEntriesParams defines parameters for ListAuditEntries.
+type ListAuditEntriesParams struct {
+	// Org Entries about the organisation with this id, or its apps, deleted or not.
+	Org string
+
+	// App Entries about the app with this id, deleted or not.
+	App string
+
+	// Actor An actor's id, such as a key's.
+	Actor string
+
+	// Action An exact action, such as endpoint.secret_rotated.
+	Action string
+
+	// Since Entries made at or after this time.
+	Since time.Time
+
+	// Until Entries made before this time.
+	Until time.Time
+
+	// Limit The most items to return.
+	Limit int
+
+	// Cursor The next_cursor of the page before.
+	Cursor string
+}
+
 // ListEventTypesParams defines parameters for ListEventTypes.
 type ListEventTypesParams struct {
 	// Limit The most items to return.
@@ -1468,6 +1557,33 @@ func (c *Client) TestApp(ctx context.Context, app string, params TestAppParams) 
 	r := newRequest("POST", "/v1/apps/{app}/webhook/test", app)
 	setQuery(r, "environment", params.Environment)
 	return fetch[TestResult](ctx, c, r)
+}
+
+// ListAuditEntries calls GET /v1/audit: list who changed what, newest first.
+func (c *Client) ListAuditEntries(ctx context.Context, params ListAuditEntriesParams) (*AuditEntryPage, error) {
+	r := newRequest("GET", "/v1/audit")
+	setQuery(r, "org", params.Org)
+	setQuery(r, "app", params.App)
+	setQuery(r, "actor", params.Actor)
+	setQuery(r, "action", params.Action)
+	setQuery(r, "since", params.Since)
+	setQuery(r, "until", params.Until)
+	setQuery(r, "limit", params.Limit)
+	setQuery(r, "cursor", params.Cursor)
+	return fetch[AuditEntryPage](ctx, c, r)
+}
+
+// AllAuditEntries yields every item of ListAuditEntries, fetching pages as they are needed. An error is the last thing that it yields.
+func (c *Client) AllAuditEntries(ctx context.Context, params ListAuditEntriesParams) iter.Seq2[AuditEntry, error] {
+	return paginate(params.Cursor, func(cursor string) ([]AuditEntry, *string, error) {
+		next := params
+		next.Cursor = cursor
+		page, err := c.ListAuditEntries(ctx, next)
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.Data, page.NextCursor, nil
+	})
 }
 
 // ListEventTypes calls GET /v1/event-types: list the catalogue.

@@ -19,6 +19,9 @@ import (
 	"time"
 )
 
+// SystemApp is the app that has Doorstep's own events, such as endpoint.disabled. It takes an admin key.
+const SystemApp = "doorstep.system"
+
 const (
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 8 * time.Second

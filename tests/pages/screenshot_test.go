@@ -33,11 +33,13 @@ func emptyStage(t *testing.T) *stage {
 	for name, path := range map[string]string{
 		"sign-in": "sign-in", "deliveries": "deliveries", "orgs": "orgs", "org": "orgs/acme", "org-keys": "orgs/acme/keys", "org-form": "orgs/acme/edit", "keys": "keys",
 		"catalogue": "catalogue", "catalogue-form": "catalogue/edit", "endpoints": "apps/acme/endpoints", "settings": "apps/acme/settings", "missing": "orgs/nobody",
+		"audit": "audit", "system": "apps/doorstep.system/endpoints", "system-form": "apps/doorstep.system/endpoints/new",
 	} {
 		s.paths[name] = "/dashboard/" + path
 	}
 	for name, path := range map[string]string{
 		"deliveries": "apps/acme/deliveries?type=invoice.*", "endpoint-form": "apps/acme/endpoints/new", "verify": "verify", "feed-keys": "apps/acme/feed-keys",
+		"audit": "apps/acme/audit",
 	} {
 		s.paths["portal-"+name] = "/portal/" + path
 	}

@@ -19,7 +19,7 @@ DECLARE
     first    record;
 BEGIN
     SELECT a.pk INTO app_pk FROM doorstep.apps a WHERE a.id = app COLLATE "C" AND a.deleted_at IS NULL;
-    IF NOT FOUND THEN
+    IF NOT FOUND OR app = 'doorstep.system' THEN
         RAISE no_data_found USING MESSAGE = format('there is no app %L', app);
     END IF;
 

@@ -197,6 +197,34 @@ ALTER TABLE doorstep.events ADD caller_id text COLLATE "C", ADD ordering_key tex
 -- step: Note which environment holds an erased event's id
 ALTER TABLE doorstep.erased_keys ADD environment text COLLATE "C";
 
+-- step: Keep an audit log
+-- It refers to nothing, so that it outlives its subjects. The id is a version 7 UUID, as an event's is.
+CREATE TABLE doorstep.audit_log (
+    id          uuid NOT NULL,
+    app_pk      bigint, -- these two tell an app or an endpoint from a later one with its id
+    endpoint_pk bigint,
+    by_customer boolean NOT NULL,
+    actor_kind  text NOT NULL,
+    actor_id    text COLLATE "C" NOT NULL,
+    actor_name  text NOT NULL,
+    ip          text,
+    action      text COLLATE "C" NOT NULL,
+    org_id      text COLLATE "C",
+    app_id      text COLLATE "C",
+    target      text NOT NULL,
+    fields      text[] NOT NULL,
+    PRIMARY KEY (action, id)
+);
+-- The condition, always true, keeps this index from queries that have a filter with an index of its own.
+CREATE INDEX audit_log_by_time ON doorstep.audit_log (id) WHERE cardinality(fields) >= 0;
+CREATE INDEX audit_log_by_actor ON doorstep.audit_log (actor_id, id);
+CREATE INDEX audit_log_by_org ON doorstep.audit_log (org_id, id) WHERE org_id IS NOT NULL;
+CREATE INDEX audit_log_by_app ON doorstep.audit_log (app_id, id) WHERE app_id IS NOT NULL;
+CREATE INDEX audit_log_by_endpoint ON doorstep.audit_log (endpoint_pk, id) WHERE endpoint_pk IS NOT NULL;
+
+-- step: Let links and sessions carry their actor
+ALTER TABLE doorstep.passes ADD actor_kind text, ADD actor_id text, ADD actor_name text;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations
@@ -260,3 +288,24 @@ SELECT max(pk)::text, count(*) FROM piece;
 
 -- step: Let apps use the same id for their endpoints
 ALTER TABLE doorstep.endpoints DROP CONSTRAINT endpoints_id_key;
+
+-- step: Create the system app
+-- Its ceilings suit a burst such as an import. Its format is fixed, since its receivers are not another sender's.
+INSERT INTO doorstep.orgs (pk, id, name, admin_emails, max_endpoints, per_minute, max_in_flight, format)
+    OVERRIDING SYSTEM VALUE VALUES (doorstep.system_app(), 'doorstep.system', 'Doorstep', '{}', 100, 0, 32, 'doorstep');
+INSERT INTO doorstep.apps (pk, org_pk, id, name)
+    OVERRIDING SYSTEM VALUE VALUES (doorstep.system_app(), doorstep.system_app(), 'doorstep.system', 'System events');
+
+-- backfill: Give the earlier links and sessions their actors
+WITH piece AS (
+    UPDATE doorstep.passes p SET
+        actor_kind = CASE WHEN app_pk IS NULL THEN 'key' ELSE 'portal' END,
+        actor_id = coalesce((SELECT id FROM doorstep.keys WHERE pk = p.key_pk),
+            CASE WHEN app_pk IS NULL THEN 'admin' ELSE 'portal' END),
+        actor_name = coalesce((SELECT name FROM doorstep.keys WHERE pk = p.key_pk),
+            CASE WHEN app_pk IS NULL THEN 'DOORSTEP_ADMIN_KEY' ELSE 'Portal user' END)
+    WHERE hash = ANY (ARRAY(
+        SELECT hash FROM doorstep.passes WHERE hash > decode(coalesce($1::text, ''), 'hex') AND actor_kind IS NULL
+        ORDER BY hash LIMIT 1000))
+    RETURNING hash)
+SELECT max(encode(hash, 'hex') COLLATE "C"), count(*) FROM piece;

@@ -120,7 +120,15 @@ export class Doorstep {
   eventTypes(query: Query<"listEventTypes"> = {}): AsyncGenerator<Schemas["EventType"]> {
     return items(undefined, query, (init) => this.api.GET("/v1/event-types", init));
   }
+
+  /** Who changed what, newest first. */
+  auditEntries(query: Query<"listAuditEntries"> = {}): AsyncGenerator<Schemas["AuditEntry"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/audit", init));
+  }
 }
+
+/** The app that has Doorstep's own events, such as `endpoint.disabled`. It takes an admin key. */
+export const SYSTEM_APP = "doorstep.system";
 
 /** The body of a call through `Doorstep.api` that has one. */
 export async function unwrap<Body>(call: Promise<{ data?: Body; response: Response }>): Promise<Body> {

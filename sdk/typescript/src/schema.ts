@@ -378,6 +378,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List who changed what, newest first
+         * @description Every change but a publish has an entry, as does each sign-in. It outlives its subject, for `DOORSTEP_AUDIT_RETENTION`.
+         *
+         *     Roles: admin.
+         */
+        get: operations["listAuditEntries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/event-types": {
         parameters: {
             query?: never;
@@ -682,6 +704,24 @@ export interface components {
         AcceptedBatch: {
             data: components["schemas"]["Accepted"][];
         };
+        /** @description Who made a change. */
+        Actor: {
+            /**
+             * @description For a key, its id, or admin for DOORSTEP_ADMIN_KEY.
+             * @example key_m5x4t6w2y7b3c5dzk3v7q2
+             */
+            id: string;
+            /**
+             * @description key, portal, command, or system for Doorstep itself. More may be added.
+             * @example key
+             */
+            kind: string;
+            /**
+             * @description As it was at the time.
+             * @example billing service
+             */
+            name: string;
+        };
         /** @description A set of endpoints and events within an organisation. */
         App: {
             /**
@@ -703,6 +743,45 @@ export interface components {
         };
         AppPage: {
             data: components["schemas"]["App"][];
+            /** @description Pass it as cursor for the next page; null on the last. */
+            next_cursor: string | null;
+        };
+        /** @description A change, with who made it. */
+        AuditEntry: {
+            /** @example endpoint.secret_rotated */
+            action: string;
+            actor: components["schemas"]["Actor"];
+            /** @example acme */
+            app_id: string | null;
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            at: string;
+            /**
+             * @description What an edit changed, without the values.
+             * @example [
+             *       "secret"
+             *     ]
+             */
+            fields: string[];
+            /** @example aud_01a2d963a072787bb69e2a2c13ac80a4 */
+            id: string;
+            /**
+             * @description Where the request came from; null if there was none.
+             * @example 203.0.113.7
+             */
+            ip: string | null;
+            /** @example acme */
+            org_id: string | null;
+            /**
+             * @description The id or name of what the action names.
+             * @example billing
+             */
+            target: string;
+        };
+        AuditEntryPage: {
+            data: components["schemas"]["AuditEntry"][];
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
         };
@@ -1845,7 +1924,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -1875,7 +1954,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -1902,7 +1981,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -1955,7 +2034,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -1996,7 +2075,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2064,7 +2143,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2136,7 +2215,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2169,7 +2248,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2199,7 +2278,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2239,7 +2318,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The id that it was given on creation. */
                 id: string;
@@ -2278,7 +2357,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2319,7 +2398,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2372,7 +2451,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2404,7 +2483,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2468,7 +2547,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2498,7 +2577,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2541,7 +2620,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2593,7 +2672,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2636,7 +2715,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2696,7 +2775,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2737,7 +2816,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2778,7 +2857,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2813,7 +2892,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2843,6 +2922,56 @@ export interface operations {
             };
             422: components["responses"]["UnprocessableEntity"];
             429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listAuditEntries: {
+        parameters: {
+            query?: {
+                /** @description Entries about the organisation with this id, or its apps, deleted or not. */
+                org?: string;
+                /** @description Entries about the app with this id, deleted or not. */
+                app?: string;
+                /** @description An actor's id, such as a key's. */
+                actor?: string;
+                /** @description An exact action, such as endpoint.secret_rotated. */
+                action?: string;
+                /** @description Entries made at or after this time. */
+                since?: string;
+                /** @description Entries made before this time. */
+                until?: string;
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditEntryPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
         };
