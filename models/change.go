@@ -42,7 +42,7 @@ const (
 	QueueTasksArchived    AuditAction = "queue.tasks_archived"
 	QueueTasksDeleted     AuditAction = "queue.tasks_deleted"
 	QueueDeleted          AuditAction = "queue.deleted"
-	SecretsReencrypted    AuditAction = "secrets.reencrypted"
+	SecretsReencrypted    AuditAction = "secrets.reencrypted" //nolint:gosec // It is a name.
 )
 
 // A Change is what an operation tells the audit log. It has room for names and ids only, and so for no secret.

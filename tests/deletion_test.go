@@ -73,7 +73,7 @@ func TestPublishSurvivesADeletionHalfwayThroughIt(t *testing.T) {
 	// The trigger holds the publish after it has chosen its endpoints, until the lock is released.
 	execSQL(t, db, `SELECT pg_advisory_lock(1);
 		CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-		CREATE TRIGGER hold BEFORE INSERT ON doorstep.events FOR EACH ROW EXECUTE FUNCTION hold()`)
+		CREATE TRIGGER hold BEFORE INSERT ON doorstep.events FOR EACH ROW WHEN (NEW.app_pk <> doorstep.system_app()) EXECUTE FUNCTION hold()`)
 
 	id := h.Concurrently(t, 2, func(i int) string {
 		if i == 0 {

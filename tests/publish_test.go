@@ -152,7 +152,7 @@ func TestPublishSurvivesANewEndpointHalfwayThroughIt(t *testing.T) {
 	deployment, receiver := h.NewDeployment(t), h.NewReceiver(t)
 	app, db := deployment.Start(h.API).NewApp(), deployment.Postgres()
 	// The lock holds the publish after it has begun and before it chooses its endpoints.
-	execSQL(t, db, "BEGIN; LOCK TABLE doorstep.events")
+	execSQL(t, db, "BEGIN; SELECT doorstep.lock_feeds(array_agg(pk)) FROM doorstep.apps")
 	id := h.Concurrently(t, 2, func(i int) string {
 		if i == 0 {
 			return app.Publish("invoice.paid", `1`)

@@ -114,7 +114,9 @@ func TestEarlierSecretsAreCheckedResealedAndDropped(t *testing.T) {
 	assert.Contains(t, run("doctor", newKey), "does not open the secrets of 1 of 1")
 	assert.Contains(t, run("reencrypt", newKey+","+oldKey), "encrypted again: 1.")
 	assert.Contains(t, run("doctor", newKey), "opens every stored secret")
-	app = app.Via(deployment.Start(h.API, h.Env{setting: newKey}))
+	server := deployment.Start(h.API, h.Env{setting: newKey})
+	assert.Equal(t, []string{"secrets.reencrypted"}, h.Actions(server.Audit("actor=reencrypt")))
+	app = app.Via(server)
 	assert.Equal(t, promised, overlapsUntil(app, endpoint))
 	requireSignedOnlyBy(t, deliver(t, app, receiver), secrets...)
 

@@ -3,7 +3,6 @@ package tests
 import (
 	"encoding/json"
 	"net/http"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,8 +27,10 @@ func TestSystemEventsFollowAnEndpointsLife(t *testing.T) {
 
 	server.System().UpdateEndpoint(own, filter("*"))
 	app.WaitStatus(app.Publish("invoice.paid", `{}`, inTest, h.JSON{"id": "in:1"}), "failed")
-	h.Exec(t, server.Deployment.Env["DATABASE_URL"], "UPDATE doorstep.endpoints SET failing_since = failing_since - interval '6 hours'")
-	waitNotification(t, app, "endpoint.disabled")
+	for _, kind := range []string{"endpoint.failing", "endpoint.disabled"} {
+		h.Exec(t, server.Deployment.Env["DATABASE_URL"], "UPDATE doorstep.endpoints SET failing_since = failing_since - interval '3 hours'")
+		waitNotification(t, app, kind)
+	}
 	receiver.Answer()
 	app.UpdateEndpoint(endpoint, turnOn)
 	app.WaitStatus(app.Publish("invoice.paid", `{}`, inTest), "delivered")
@@ -37,17 +38,15 @@ func TestSystemEventsFollowAnEndpointsLife(t *testing.T) {
 	server.Delete("/v1/orgs/" + app.OrgID).Expect(http.StatusNoContent)
 
 	events := server.SystemEvents(app.ID)
-	// The ageing can fall between a check's warnings and its turning off.
-	events = slices.DeleteFunc(events, func(event h.SystemEvent) bool { return event.Type == "endpoint.failing" })
 	require.Equal(t, []string{
-		"endpoint.created", "delivery.failed", "endpoint.disabled", "endpoint.updated", "endpoint.recovered",
-		"endpoint.secret_rotated", "endpoint.deleted",
+		"endpoint.created", "delivery.failed", "endpoint.failing", "endpoint.disabled", "endpoint.updated",
+		"endpoint.recovered", "endpoint.secret_rotated", "endpoint.deleted",
 	}, typesOf(events))
 	data := map[string]string{"org_id": app.OrgID, "app_id": app.ID, "endpoint_id": endpoint.ID, "environment": "test"}
 	assert.Equal(t, data, events[0].Data)
 	data["event_id"], data["reason"] = "in:1", "HTTP 502"
 	assert.Equal(t, data, events[1].Data)
-	assert.Contains(t, events[2].Data["reason"], "Every attempt has failed")
+	assert.Contains(t, events[3].Data["reason"], "Every attempt has failed")
 	assert.Equal(t, "system", server.Audit("action=endpoint.disabled")[0].Actor.Kind)
 
 	server.System().WaitSettled()
@@ -57,15 +56,7 @@ func TestSystemEventsFollowAnEndpointsLife(t *testing.T) {
 		received = append(received, h.SystemEvent{})
 		require.NoError(t, json.Unmarshal(request.Body, &received[len(received)-1]))
 	}
-	assert.ElementsMatch(t, server.SystemEvents(app.ID), received)
-
-	receiver.Answer(h.Status(http.StatusBadGateway))
-	warned := server.NewApp(h.Retries(3600))
-	warned.AddEndpoint(receiver.URL)
-	warned.WaitLog(warned.Publish("invoice.paid", `{}`), 1)
-	h.Exec(t, server.Deployment.Env["DATABASE_URL"], "UPDATE doorstep.endpoints SET failing_since = failing_since - interval '2 hours'")
-	waitNotification(t, warned, "endpoint.failing")
-	assert.Equal(t, []string{"endpoint.created", "endpoint.failing"}, typesOf(server.SystemEvents(warned.ID)))
+	assert.ElementsMatch(t, events, received)
 
 	server.System().Post(own.Path()+"/test", nil).Expect(http.StatusOK)
 	server.System().Delete(own.Path()).Expect(http.StatusNoContent)

@@ -79,7 +79,7 @@ func stuckSendAgain(t *testing.T, server *h.Server, app *h.App) (path string, re
 	app.AddEndpoint(h.NewReceiver(t).URL)
 	id := app.Publish("invoice.paid", `1`)
 	app.WaitStatus(id, "delivered")
-	return "/webhook/deliveries/" + id + "/retry", holdLock(t, server, "SELECT FROM doorstep.events FOR NO KEY UPDATE")
+	return "/webhook/deliveries/" + id + "/retry", holdLock(t, server, "SELECT FROM doorstep.events WHERE app_pk > 0 FOR NO KEY UPDATE")
 }
 
 func TestACustomersKeysAndSessionsShareOneCap(t *testing.T) {

@@ -27,7 +27,8 @@ func TestThePortalShowsItsOwnEntriesAndNoStaff(t *testing.T) {
 	assert.Equal(t, 2, endpoint.entries())
 	assert.Equal(t, 5, log.entries())
 	for _, p := range []*page{endpoint, log} {
-		p.says("endpoint.created", "Operator", "endpoint.updated status", "Portal user")
+		p.says("endpoint.created", "Operator", "endpoint.updated", "Portal user")
+		assert.Equal(t, "status", p.Find(".audit small").Text())
 		assert.NotRegexp(t, "night shift|from 127|secret_rotated|"+key.ID, p.body)
 	}
 
