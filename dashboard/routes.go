@@ -51,6 +51,9 @@ func sharedRoutes() []route {
 		{"POST" + endpoint + "/test", ops.Resend, (*visit).testEndpoint, (*visit).endpoint},
 		{"POST" + endpoint + "/recover", ops.Resend, (*visit).recoverEndpoint, (*visit).endpoint},
 
+		{"GET" + app + "/audit", ops.ReadHistory, (*visit).appHistory, nil},
+		{"GET" + endpoint + "/audit", ops.ReadHistory, (*visit).endpointHistory, nil},
+
 		{"GET" + app + "/feed-keys", ops.ChangeApp, (*visit).feedKeys, nil},
 		{"POST" + app + "/feed-keys", ops.ChangeApp, (*visit).createFeedKey, (*visit).feedKeys},
 		{"POST" + app + "/feed-keys/:key/delete", ops.ChangeApp, (*visit).deleteFeedKey, nil},
@@ -98,6 +101,7 @@ func dashboardRoutes() []route {
 		{"POST /resume", ops.Administer, (*visit).resumeAll, nil},
 		{"GET /usage", ops.Administer, (*visit).usage, (*visit).usage},
 		{"GET /usage.csv", ops.Administer, (*visit).usageCSV, nil},
+		{"GET /audit", ops.Administer, (*visit).auditLog, nil},
 
 		{"GET /formats", ops.Administer, (*visit).formats, nil},
 		{"GET /new-format", ops.Administer, (*visit).editFormat, nil},

@@ -26,6 +26,7 @@ var tags = []*huma.Tag{
 	{Name: "Installation", Description: "The pause of all deliveries, and usage"},
 	{Name: "Formats", Description: "The body and the headers that receivers get"},
 	{Name: "Event types", Description: "The catalogue that customers choose from"},
+	{Name: "Audit log", Description: "Who changed what"},
 }
 
 var operationNotes = map[string]string{
@@ -54,15 +55,16 @@ var operationNotes = map[string]string{
 	"updateEndpoint": "A field that is left out stays as it is. The change applies to the next attempt, of old events too. Turning an endpoint on sends nothing old by itself: recover does.",
 	"rotateSecret": "Each request is signed with the new secret, and with each earlier one until the time promised for it. " +
 		"Five earlier secrets can sign at once; a rotation that would make a sixth is 409 and changes nothing. An overlap of 0 ends them all.",
-	"updateOrg":    "A field that is left out stays as it is.",
-	"createKey":    "Only its hash is stored.",
-	"putFormat":    "It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.",
-	"putEventType": "Publishing does not need an entry.",
+	"updateOrg":        "A field that is left out stays as it is.",
+	"listAuditEntries": "Every change but a publish has an entry, as does each sign-in. It outlives its subject, for `DOORSTEP_AUDIT_RETENTION`.",
+	"createKey":        "Only its hash is stored.",
+	"putFormat":        "It applies to the next attempt, of old events too. Doorstep's own headers are always sent as well.",
+	"putEventType":     "Publishing does not need an entry.",
 }
 
 var parameterNotes = map[string]string{
 	"org":         "The organisation's id.",
-	"app":         "The app's id.",
+	"app":         "The app's id. For admins, `doorstep.system` has Doorstep's own events.",
 	"eid":         "The endpoint's id.",
 	"event_id":    "The event's id.",
 	"id":          "The id that it was given on creation.",
@@ -125,6 +127,8 @@ var schemaNotes = map[string]string{
 	"Secret":             "What an endpoint's webhooks are signed with.",
 	"TestResult":         "How the receiver answered a test.",
 	"Usage":              "How much of its ceilings an organisation is using.",
+	"Actor":              "Who made a change.",
+	"AuditEntry":         "A change, with who made it.",
 }
 
 // requestExamples are by operation. Each can be sent as it is.
@@ -190,7 +194,7 @@ var refusals = []struct {
 	{http.StatusRequestEntityTooLarge, "too_large", "the request is too large: the limit for data is 1 MiB (1048576 bytes)", ""},
 	{http.StatusUnprocessableEntity, "validation_failed", "environment must be live or test", ""},
 	{http.StatusUnprocessableEntity, "invalid_cursor", "cursor is not one that this list returned; pass next_cursor unchanged",
-		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes listFormats listUsage"},
+		"listEvents listDeliveries listEndpoints listOrgs listApps listNotifications listKeys listEventTypes listFormats listUsage listAuditEntries"},
 	{http.StatusTooManyRequests, "rate_limited", "an app may have 4 requests running and 200 waiting; send fewer at once", ""},
 	{http.StatusInternalServerError, "internal", "something went wrong; the server's log has the cause", ""},
 	{http.StatusServiceUnavailable, "unavailable", "Postgres is unavailable; try again shortly", ""},

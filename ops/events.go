@@ -86,7 +86,7 @@ func (s *Service) EraseEvent(ctx context.Context, c Caller, appID, eventID strin
 		return err
 	}
 	defer s.engine.Wake(scope.App.OrgPK)
-	return s.store.EraseEvent(ctx, scope, eventID)
+	return s.store.EraseEvent(ctx, c.author(), scope, eventID)
 }
 
 // RowsWithID lists the events of all apps that have an id, without their bodies.

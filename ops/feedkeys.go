@@ -20,6 +20,9 @@ func (s *Service) feedKeys(ctx context.Context, c Caller, appID string) (*models
 	if err != nil {
 		return nil, nil, err
 	}
+	if scope.App.IsSystem() {
+		return nil, nil, models.ErrSystemApp
+	}
 	keys, err := s.store.FeedKeys(ctx, scope.App)
 	return scope.App, keys, err
 }
@@ -44,7 +47,7 @@ func (s *Service) CreateFeedKey(ctx context.Context, c Caller, appID, name strin
 	if c.Role == models.RoleCustomer {
 		key.MadeBy = models.MadeByCustomer
 	}
-	return key, s.store.CreateKey(ctx, key)
+	return key, s.store.CreateKey(ctx, c.author(), key)
 }
 
 // DeleteFeedKey revokes one of an app's feed keys.
@@ -60,7 +63,7 @@ func (s *Service) DeleteFeedKey(ctx context.Context, c Caller, appID, id string)
 	if !c.MayRevoke(keys[i]) {
 		return models.Forbidden("only the operator can revoke this key")
 	}
-	return s.store.DeleteKey(ctx, keys[i])
+	return s.store.DeleteKey(ctx, c.author(), keys[i])
 }
 
 // MayRevoke reports whether the caller may revoke a key that it can see.

@@ -14,7 +14,7 @@ func (s *Service) Overview(ctx context.Context, c Caller, most int) (*models.Ove
 	if err := c.mayReadAll(); err != nil {
 		return nil, err
 	}
-	overview, err := s.store.Overview(ctx, most)
+	overview, err := s.store.Overview(ctx, most, c.seesSystem())
 	overview.QueuesUp = s.engine.Redis.Up()
 	return overview, err
 }

@@ -22,7 +22,7 @@ func (s *Service) UpdateInstallation(ctx context.Context, c Caller, change model
 	if change.Paused == nil {
 		return models.Installation{}, models.Invalid("paused", "is required")
 	}
-	state, err := s.store.SetPaused(ctx, *change.Paused)
+	state, err := s.store.SetPaused(ctx, c.author(), *change.Paused)
 	if err == nil && !state.Paused {
 		s.engine.WakeAll()
 	}

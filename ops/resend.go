@@ -22,7 +22,7 @@ func (s *Service) SendAgain(ctx context.Context, c Caller, appID, eventID, endpo
 			return err
 		}
 	}
-	return s.engine.Publisher.Resend(ctx, scope, eventID, endpoint)
+	return s.engine.Publisher.Resend(ctx, c.author(), scope, eventID, endpoint)
 }
 
 // TestApp sends a test event to the app's first endpoint, in one environment if that is given.
@@ -60,7 +60,7 @@ func (s *Service) test(ctx context.Context, c Caller, app *models.App, endpoint 
 	} else if paused {
 		return nil, models.Conflict("paused", "deliveries to this organisation are paused, and so are tests")
 	}
-	wait, err := s.store.SpendTest(ctx, app, testsPerMinute)
+	wait, err := s.store.SpendTest(ctx, c.author(), endpoint, testsPerMinute)
 	if err != nil {
 		return nil, err
 	}

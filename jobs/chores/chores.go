@@ -43,7 +43,7 @@ type Runner struct {
 	// Mailer is nil if no mail is sent.
 	Mailer *mailer.Mailer
 
-	HealthInterval, WarnAfter, DisableAfter, Retention time.Duration
+	HealthInterval, WarnAfter, DisableAfter, Retention, AuditRetention time.Duration
 }
 
 type periodic struct {

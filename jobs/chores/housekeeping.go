@@ -1,6 +1,7 @@
 package chores
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,6 +37,10 @@ func (r *Runner) expire(ctx context.Context) (err error) {
 		if found, err = r.Store.ExpireErasedKeys(ctx, cutoff); err != nil {
 			return err
 		}
+	}
+	recordsFrom := time.Now().Add(-r.AuditRetention)
+	if err := cmp.Or(r.Store.ExpireAuditLog(ctx, recordsFrom), r.Store.ExpireUsage(ctx, recordsFrom)); err != nil {
+		return err
 	}
 	// A short retention of events must not take a notification away before anyone has read it.
 	return r.Store.ExpireRecords(ctx, time.Now().Add(-max(r.Retention, 30*24*time.Hour)))

@@ -39,8 +39,9 @@ func (r *Rollups) count(report *models.Report) {
 		return
 	}
 	unix := report.At.Unix()
+	route := report.Lease.Route
 	r.mu.Lock()
-	tallyOf(r.tallies, models.Minute{Endpoint: report.Lease.Route.EndpointPK, Unix: unix - unix%60}).Count(report)
+	tallyOf(r.tallies, models.Minute{Endpoint: route.EndpointPK, Unix: unix - unix%60, OfSystem: route.OrgID == models.SystemApp}).Count(report)
 	r.mu.Unlock()
 }
 
@@ -72,7 +73,9 @@ func (r *Rollups) flush() {
 	withTotals := make(map[models.Minute]*models.Tally, len(counted)+2)
 	for minute, tally := range counted {
 		withTotals[minute] = tally
-		tallyOf(withTotals, models.Minute{Unix: minute.Unix}).Add(tally)
+		if !minute.OfSystem {
+			tallyOf(withTotals, models.Minute{Unix: minute.Unix}).Add(tally)
+		}
 	}
 	err := r.store.AddTallies(withTotals)
 	r.observers.RanChore(models.ChoreRollups, err)

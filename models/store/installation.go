@@ -23,16 +23,20 @@ func readInstallation(ctx context.Context, db bun.IDB) (state models.Installatio
 }
 
 // SetPaused pauses all deliveries, or resumes them. No lease is given after a pause has committed.
-func (s *Store) SetPaused(ctx context.Context, paused bool) (state models.Installation, err error) {
-	err = s.inTx(ctx, func(tx bun.Tx) error {
-		_, err := exec(ctx, tx, []any{paused}, `
+func (s *Store) SetPaused(ctx context.Context, by models.Author, paused bool) (state models.Installation, err error) {
+	err = s.change(ctx, by, func(tx *changeTx) error {
+		changed, err := exec(ctx, tx, []any{paused}, `
 			UPDATE doorstep.pause SET paused = ?0,
 				paused_since = CASE WHEN ?0 THEN now() ELSE paused_since END,
 				paused_until = CASE WHEN ?0 THEN 'infinity' ELSE now() END
 			WHERE paused <> ?0`)
-		if err == nil {
-			state, err = readInstallation(ctx, tx)
+		if err != nil {
+			return err
 		}
+		if tx.mayBeEmpty = true; changed > 0 {
+			tx.record(models.Change{Action: models.InstallationUpdated, Target: "installation", Fields: []string{"paused"}})
+		}
+		state, err = readInstallation(ctx, tx)
 		return err
 	})
 	return state, err

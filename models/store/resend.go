@@ -12,16 +12,21 @@ import (
 // Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
 // if that is not nil, else all whose endpoints are on.
 // An attempt that is running keeps its lease, so the new one follows it.
-func (s *Store) Resend(ctx context.Context, scope Scope, eventID string, endpoint *models.Endpoint) (due []DueDelivery, err error) {
-	err = s.inTx(ctx, func(tx bun.Tx) error {
-		event, err := lockEvent(ctx, tx, scope, eventID, "NO KEY UPDATE")
+func (s *Store) Resend(ctx context.Context, by models.Author, scope Scope, eventID string, endpoint *models.Endpoint) (due []DueDelivery, err error) {
+	err = s.change(ctx, by, func(tx *changeTx) error {
+		event, err := lockEvent(ctx, tx.Tx, scope, eventID, "NO KEY UPDATE")
 		if err != nil {
 			return err
 		}
-		targets, err := resendTargets(ctx, tx, scope.App, event, endpoint)
+		targets, err := resendTargets(ctx, tx.Tx, scope.App, event, endpoint)
 		if err != nil {
 			return err
 		}
+		change := scope.App.Change(models.EventResent, event.ID.String())
+		if len(targets) == 1 {
+			change.EndpointPK = targets[0]
+		}
+		tx.record(change)
 		args := []any{event.ID, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
 			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent)

@@ -13,13 +13,14 @@ import (
 const piece = 1000
 
 // EraseEvent deletes an event with its deliveries and logs. Its idempotency key or caller's id stays taken.
-func (s *Store) EraseEvent(ctx context.Context, scope Scope, eventID string) error {
-	return s.inTx(ctx, func(tx bun.Tx) error {
-		event, err := lockEvent(ctx, tx, scope, eventID, "UPDATE")
+func (s *Store) EraseEvent(ctx context.Context, by models.Author, scope Scope, eventID string) error {
+	return s.change(ctx, by, func(tx *changeTx) error {
+		event, err := lockEvent(ctx, tx.Tx, scope, eventID, "UPDATE")
 		if err != nil {
 			return err
 		}
-		return eraseEvents(ctx, tx, []models.EventID{event.ID})
+		tx.record(scope.App.Change(models.EventErased, event.ID.String())) // a caller's id may name a person
+		return eraseEvents(ctx, tx.Tx, []models.EventID{event.ID})
 	})
 }
 

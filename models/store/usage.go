@@ -32,7 +32,7 @@ func (s *Store) CountUsage(ctx context.Context) error {
 }
 
 func countUsage(ctx context.Context, tx bun.Tx) (more bool, err error) {
-	if err := tx.NewRaw("SELECT doorstep.count_usage(?)", models.SystemApp).Scan(ctx, &more); err != nil {
+	if err := tx.NewRaw("SELECT doorstep.count_usage()").Scan(ctx, &more); err != nil {
 		return false, fmt.Errorf("count usage: %w", err)
 	}
 	return more, nil

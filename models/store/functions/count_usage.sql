@@ -1,5 +1,5 @@
 -- Adds a piece of usage_notes to the days' counts, and returns whether there may be more.
-CREATE OR REPLACE FUNCTION doorstep.count_usage(system_app text) RETURNS boolean
+CREATE OR REPLACE FUNCTION doorstep.count_usage() RETURNS boolean
 LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
     piece constant integer := 5000;
@@ -21,7 +21,7 @@ BEGIN
         SELECT o.id, day, sum(events), sum(attempts), sum(delivered), sum(failed)
         FROM by_app, LATERAL (
             SELECT o.id FROM doorstep.apps a JOIN doorstep.orgs o ON o.pk = a.org_pk
-            WHERE a.pk = by_app.app_pk AND a.id <> system_app OFFSET 0) o
+            WHERE a.pk = by_app.app_pk AND a.pk <> doorstep.system_app() OFFSET 0) o
         GROUP BY o.id, day
         ON CONFLICT (org_id, day) DO UPDATE SET events = u.events + excluded.events, attempts = u.attempts + excluded.attempts,
             delivered = u.delivered + excluded.delivered, failed = u.failed + excluded.failed

@@ -88,6 +88,10 @@ BEGIN
         SELECT endpoint_pk, extract(epoch FROM min(due_at) - recorded_at)::float8 FROM kept GROUP BY endpoint_pk;
     END IF;
 
+    IF finished IS NOT NULL AND 'failed' = ANY (kinds) THEN
+        PERFORM doorstep.publish_failures(tids, finished, kinds, event_ids, endpoint_pks, status_codes);
+    END IF;
+
     -- A healthy endpoint that succeeds costs no write.
     FOR run IN
         SELECT endpoint_pk, last_success IS NOT NULL AS succeeded, retry_after, url,

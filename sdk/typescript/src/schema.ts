@@ -378,6 +378,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List who changed what, newest first
+         * @description Every change but a publish has an entry, as does each sign-in. It outlives its subject, for `DOORSTEP_AUDIT_RETENTION`.
+         *
+         *     Roles: admin.
+         */
+        get: operations["listAuditEntries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/event-types": {
         parameters: {
             query?: never;
@@ -726,6 +748,24 @@ export interface components {
         AcceptedBatch: {
             data: components["schemas"]["Accepted"][];
         };
+        /** @description Who made a change. */
+        Actor: {
+            /**
+             * @description For a key, its id, or admin for DOORSTEP_ADMIN_KEY.
+             * @example key_m5x4t6w2y7b3c5dzk3v7q2
+             */
+            id: string;
+            /**
+             * @description key, portal, command, or system for Doorstep itself. More may be added.
+             * @example key
+             */
+            kind: string;
+            /**
+             * @description As it was at the time.
+             * @example billing service
+             */
+            name: string;
+        };
         /** @description A set of endpoints and events within an organisation. */
         App: {
             /**
@@ -747,6 +787,45 @@ export interface components {
         };
         AppPage: {
             data: components["schemas"]["App"][];
+            /** @description Pass it as cursor for the next page; null on the last. */
+            next_cursor: string | null;
+        };
+        /** @description A change, with who made it. */
+        AuditEntry: {
+            /** @example endpoint.secret_rotated */
+            action: string;
+            actor: components["schemas"]["Actor"];
+            /** @example acme */
+            app_id: string | null;
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            at: string;
+            /**
+             * @description What an edit changed, without the values.
+             * @example [
+             *       "secret"
+             *     ]
+             */
+            fields: string[];
+            /** @example aud_01a2d963a072787bb69e2a2c13ac80a4 */
+            id: string;
+            /**
+             * @description Where the request came from; null if there was none.
+             * @example 203.0.113.7
+             */
+            ip: string | null;
+            /** @example acme */
+            org_id: string | null;
+            /**
+             * @description The id or name of what the action names.
+             * @example billing
+             */
+            target: string;
+        };
+        AuditEntryPage: {
+            data: components["schemas"]["AuditEntry"][];
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
         };
@@ -1945,7 +2024,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -1975,7 +2054,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2002,7 +2081,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2055,7 +2134,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2096,7 +2175,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2164,7 +2243,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2236,7 +2315,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2269,7 +2348,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2299,7 +2378,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2339,7 +2418,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The id that it was given on creation. */
                 id: string;
@@ -2378,7 +2457,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2419,7 +2498,7 @@ export interface operations {
                 "Idempotency-Key"?: string;
             };
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2472,7 +2551,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2504,7 +2583,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2568,7 +2647,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2598,7 +2677,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2641,7 +2720,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2693,7 +2772,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2736,7 +2815,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The endpoint's id. */
                 eid: string;
@@ -2796,7 +2875,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2837,7 +2916,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2878,7 +2957,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
                 /** @description The event's id. */
                 event_id: string;
@@ -2913,7 +2992,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The app's id. */
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
                 app: string;
             };
             cookie?: never;
@@ -2943,6 +3022,56 @@ export interface operations {
             };
             422: components["responses"]["UnprocessableEntity"];
             429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listAuditEntries: {
+        parameters: {
+            query?: {
+                /** @description Entries about the organisation with this id, or its apps, deleted or not. */
+                org?: string;
+                /** @description Entries about the app with this id, deleted or not. */
+                app?: string;
+                /** @description An actor's id, such as a key's. */
+                actor?: string;
+                /** @description An exact action, such as endpoint.secret_rotated. */
+                action?: string;
+                /** @description Entries made at or after this time. */
+                since?: string;
+                /** @description Entries made before this time. */
+                until?: string;
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditEntryPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
         };
