@@ -28,6 +28,8 @@ func wordWait(d models.Delivery, terms models.Terms) waitNotice {
 			detail:     "This delivery will be skipped, and Recover can send it later.",
 			beforeTime: "To keep it pending, turn the endpoint on by",
 		}
+	case reason == models.WaitOrdered:
+		return waitNotice{title: "Waiting for an earlier event", detail: "This endpoint gets events with the same ordering key one at a time."}
 	case reason == models.WaitPaused:
 		return waitNotice{title: "Deliveries are paused", detail: "It waits until they are resumed. No attempt is lost."}
 	case reason == models.WaitRetry:
@@ -55,6 +57,12 @@ func wordWait(d models.Delivery, terms models.Terms) waitNotice {
 				"The first success, a test's too, releases them all.",
 			beforeTime: "The next probe, which may be another delivery, goes at the earliest at",
 		}
+	case reason == models.WaitOwnPerMinute:
+		return waitNotice{
+			title:      "Waiting for the endpoint's own rate limit",
+			detail:     "It has had as many attempts in a minute as its settings allow. No attempt is lost.",
+			beforeTime: "Sending carries on, oldest first, at the earliest at",
+		}
 	case reason == models.WaitPerMinute:
 		return waitNotice{
 			title: "Waiting for the rate limit",
@@ -77,6 +85,8 @@ var waitWords = map[models.WaitReason]string{
 	models.WaitPaused:       "for the pause to end",
 	models.WaitRetryAfter:   "as the endpoint asked",
 	models.WaitEndpointDown: "for the endpoint to come back",
+	models.WaitOrdered:      "for an earlier event",
+	models.WaitOwnPerMinute: "for the endpoint's own rate limit",
 	models.WaitPerMinute:    "for the rate limit",
 	models.WaitMaxInFlight:  "for a free slot",
 }
@@ -90,6 +100,8 @@ func describe(d models.Delivery, i int) (ui.Tone, string) {
 		return ui.Plain, "Waiting " + waitWords[*entry.Reason]
 	case entry.Reason != nil:
 		return ui.Plain, "Waited " + waitWords[*entry.Reason]
+	case entry.Error != nil && *entry.Error == models.PassedOver:
+		return ui.Plain, "Skipped"
 	case entry.Outcome == string(models.Skipped):
 		return ui.Plain, "Skipped, because the endpoint was off"
 	case entry.Attempt == nil:

@@ -27,6 +27,7 @@ const requestTimeout = 30 * time.Second
 
 var (
 	optionalInt    = reflect.TypeFor[nullable.Nullable[int]]()
+	optionalBool   = reflect.TypeFor[nullable.Nullable[bool]]()
 	optionalString = reflect.TypeFor[nullable.Nullable[string]]()
 )
 
@@ -44,6 +45,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())
 	schemas.RegisterTypeAlias(optionalInt, reflect.TypeFor[*int]())
 	schemas.RegisterTypeAlias(optionalString, reflect.TypeFor[*string]())
+	schemas.RegisterTypeAlias(optionalBool, reflect.TypeFor[*bool]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Doorstep", Version: "1"},

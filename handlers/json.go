@@ -117,7 +117,7 @@ func kindOf(t reflect.Type) string {
 		return "an RFC 3339 time with an offset, such as 2027-01-02T10:00:00Z"
 	case t.Kind() == reflect.String, t == optionalString:
 		return "a string"
-	case t.Kind() == reflect.Bool:
+	case t.Kind() == reflect.Bool, t == optionalBool:
 		return "true or false"
 	case t.Kind() == reflect.Slice:
 		return "an array"

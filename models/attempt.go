@@ -20,6 +20,8 @@ type Route struct {
 	EndpointPK, AppPK, OrgPK int64
 	EndpointID, OrgID        string
 	URL                      string // with any password masked
+	// OwnPerMinute is the endpoint's own budget, or 0.
+	OwnPerMinute int
 	// Format is nil if it does not exist or cannot be read.
 	Format  *Format
 	Failing bool
@@ -126,6 +128,7 @@ type WaitReason string
 // The reasons of a throttled entry.
 const (
 	WaitPerMinute    WaitReason = "per_minute"
+	WaitOwnPerMinute WaitReason = "endpoint_per_minute"
 	WaitMaxInFlight  WaitReason = "max_in_flight"
 	WaitEndpointDown WaitReason = "endpoint_down"
 	WaitRetryAfter   WaitReason = "retry_after"

@@ -55,6 +55,8 @@ type Endpoint struct {
 	EventTypes     []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
 	Headers        map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
 	Format         *string           `json:"format" doc:"null follows the organisation's."`
+	Ordered        bool              `json:"ordered" doc:"Deliveries with the same ordering_key go one at a time, in the Events API's order."`
+	PerMinute      *int              `json:"per_minute" doc:"Its own budget of attempts in any 60 seconds, inside its organisation's."`
 	Description    string            `json:"description"`
 	Metadata       map[string]string `bun:"type:jsonb,nullzero" json:"metadata" doc:"Your own strings, by name."`
 	Secret         string            `bun:"-" json:"secret,omitempty" doc:"Shown once, when the endpoint is created."`
@@ -83,6 +85,8 @@ type EndpointChange struct {
 	Environment Environment               `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
 	EventTypes  *[]string                 `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
 	Headers     *map[string]string        `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
+	Ordered     nullable.Nullable[bool]   `json:"ordered,omitzero" nullable:"true" doc:"Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too."`
+	PerMinute   nullable.Nullable[int]    `json:"per_minute,omitzero" nullable:"true" doc:"Its own budget of attempts in any 60 seconds; null or 0 is none."`
 	Description *string                   `json:"description,omitempty" maxLength:"2000"`
 	Metadata    *map[string]string        `json:"metadata,omitempty" doc:"Up to 20 strings of 1,000 characters, by names of 100; they replace all earlier ones."`
 	Secret      *string                   `json:"secret,omitempty" doc:"A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap."`
@@ -149,6 +153,9 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 	if err := setFormat(&e.Format, change.Format); err != nil {
 		return err
 	}
+	if err := e.setPace(change); err != nil {
+		return err
+	}
 	if target != nil {
 		if err := checkMove(e, *target, change); err != nil {
 			return err
@@ -174,6 +181,22 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 		return r.setHeaders(e, *change.Headers)
 	}
 	return nil
+}
+
+// setPace applies the changes to its order and its budget.
+func (e *Endpoint) setPace(change EndpointChange) error {
+	if change.Ordered.IsSpecified() {
+		e.Ordered, _ = change.Ordered.Get() // null is false
+	}
+	if !change.PerMinute.IsSpecified() {
+		return nil
+	}
+	e.PerMinute = nil
+	perMinute, _ := change.PerMinute.Get() // null is 0
+	if perMinute != 0 {
+		e.PerMinute = &perMinute
+	}
+	return checkRange("per_minute", perMinute, 0, MaxPerMinute)
 }
 
 // setTarget seals the password only if it is new, so that the stored bytes show whether it changed.

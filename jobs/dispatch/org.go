@@ -95,7 +95,7 @@ func (o *org) pass() (next time.Time, busy bool, err error) {
 	}
 	_, readAt := o.nextPage()
 	next = earlier(p.next, readAt)
-	if len(p.start)+len(p.probe)+len(p.skip)+len(p.release) > 0 {
+	if len(p.start)+len(p.probe)+len(p.skip)+len(p.release)+len(p.sort) > 0 {
 		next = now
 	}
 	return next, o.running > 0 || len(p.waiting) > 0, nil
@@ -129,6 +129,13 @@ func (o *org) tend(p plan) error {
 			return fmt.Errorf("release retries: %w", err)
 		}
 		e.releasing = false // the survey says whether there are more
+		e.page.readAt = time.Now()
+	}
+	for _, e := range p.sort {
+		if err := o.Store.SortBacklog(o.ctx, e.pk); err != nil {
+			return fmt.Errorf("sort a backlog: %w", err)
+		}
+		e.unsorted = false // the survey says whether there is more
 		e.page.readAt = time.Now()
 	}
 	return nil

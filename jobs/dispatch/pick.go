@@ -32,6 +32,7 @@ type endpoint struct {
 	failing, hasHealthyPeer bool
 
 	// due is the head of its backlog, oldest first, and more whether there are others behind those.
+	// If the endpoint is ordered, it has only the first of each ordering key.
 	due  []store.DueDelivery
 	more bool
 	// urgent are those sent again, and the probe. They go first, and pass a hold and a rest.
@@ -42,8 +43,12 @@ type endpoint struct {
 	restUntil time.Time
 	// releasing is whether a hold has ended whose retries are not all due yet.
 	releasing bool
-	// shareAt is when to ask again for a slot that the limiter kept for its siblings.
-	shareAt time.Time
+	// unsorted is whether deliveries that are behind others in its order still stand among the due ones.
+	unsorted bool
+	// perMinute is its own budget, or 0.
+	perMinute int
+	// shareAt is when to ask again for a slot that the limiter kept for its siblings, and budgetAt for its own budget.
+	shareAt, budgetAt time.Time
 	// backoffUntil keeps it from spinning on deliveries that cannot be leased or sent.
 	backoffUntil time.Time
 
@@ -63,8 +68,8 @@ type plan struct {
 	// waiting have deliveries that are free to go and were not chosen, for the ceiling in reason if there is one.
 	waiting []*endpoint
 	reason  models.WaitReason
-	// These endpoints need a probe chosen, deliveries skipped, or retries released.
-	probe, skip, release []*endpoint
+	// These endpoints need a probe chosen, deliveries skipped, retries released, or their backlog sorted.
+	probe, skip, release, sort []*endpoint
 	// next is when the plan would change by time alone, or zero.
 	next time.Time
 }
@@ -85,7 +90,7 @@ func pick(s *state, now time.Time) plan {
 		default:
 			test = append(test, e)
 		}
-		liveComing = liveComing || (e.environment == models.Live && e.isOpen(now) && e.more && !now.Before(e.shareAt))
+		liveComing = liveComing || (e.environment == models.Live && e.isOpen(now) && e.more && !now.Before(e.askAt()))
 	}
 
 	free := min(s.limits.MaxInFlight-s.running, mostAtOnce)
@@ -112,6 +117,14 @@ func (e *endpoint) isOpen(now time.Time) bool {
 	return e.status == models.Active && e.probeAt.IsZero() && !now.Before(e.restUntil)
 }
 
+// askAt returns when the limiter may next have a slot for the endpoint itself.
+func (e *endpoint) askAt() time.Time {
+	if e.budgetAt.After(e.shareAt) {
+		return e.budgetAt
+	}
+	return e.shareAt
+}
+
 // consider plans what an endpoint needs besides slots, and reports whether it wants one.
 func (p *plan) consider(s *state, e *endpoint, now time.Time) (wantsSlot bool) {
 	hasDue := len(e.due)+len(e.urgent) > 0
@@ -124,12 +137,14 @@ func (p *plan) consider(s *state, e *endpoint, now time.Time) (wantsSlot bool) {
 		return false
 	case e.releasing:
 		p.release = append(p.release, e)
+	case e.unsorted:
+		p.sort = append(p.sort, e)
 	}
 	switch {
 	case s.paused || e.status != models.Active || !hasDue:
 		return false
-	case now.Before(e.shareAt):
-		p.lookAgain(e.shareAt)
+	case now.Before(e.askAt()):
+		p.lookAgain(e.askAt())
 		return false
 	case len(e.urgent) > 0 || e.isOpen(now):
 		return true

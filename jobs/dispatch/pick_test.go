@@ -39,6 +39,7 @@ func (e *endpoint) newDelivery() store.DueDelivery {
 func inTest(e *endpoint)    { e.environment = models.Test }
 func withMore(e *endpoint)  { e.more = true }
 func turnedOff(e *endpoint) { e.status = models.Disabled }
+func unsorted(e *endpoint)  { e.unsorted = true }
 func resting(e *endpoint)   { e.restUntil = in(30) }
 func heldFor(seconds int) func(*endpoint) {
 	return func(e *endpoint) { e.probeAt = in(seconds) }
@@ -78,6 +79,7 @@ func describe(p plan) string {
 	add("probe", ids(p.probe))
 	add("skip", ids(p.skip))
 	add("release", ids(p.release))
+	add("sort", ids(p.sort))
 	if !p.next.IsZero() {
 		add("next", p.next.Sub(noon).String())
 	}
@@ -111,6 +113,13 @@ func TestPick(t *testing.T) {
 			state{endpoints: endpoints{with("a", 9, withMore, func(e *endpoint) { e.shareAt = in(1) }), with("t", 1, inTest)}},
 			"start t, next 1s",
 		},
+
+		"its own budget holds up no sibling": {
+			state{endpoints: endpoints{with("a", 9, withMore, func(e *endpoint) { e.budgetAt = in(2) }), with("t", 1, inTest)}},
+			"start t, next 2s",
+		},
+		"the first of each key goes while the rest are blocked": {state{endpoints: endpoints{with("a", 2, unsorted)}}, "start aa, sort a"},
+		"followers are blocked in a pause too":                  {state{paused: true, endpoints: endpoints{with("a", 1, unsorted)}}, "sort a"},
 
 		"a send-again goes first":       {state{endpoints: endpoints{with("a", 2, sentAgain)}}, "start Aaa"},
 		"a send-again passes a hold":    {state{endpoints: endpoints{with("a", 2, sentAgain, heldFor(5))}}, "start A"},

@@ -28,7 +28,7 @@ func (o *org) start(choices []choice) {
 	asks := make([]limiter.Ask, len(choices))
 	for i, c := range choices {
 		asks[i] = limiter.Ask{
-			Org: o.pk, Endpoint: c.Endpoint, Limits: o.limits, Timeout: o.timeout,
+			Org: o.pk, Endpoint: c.Endpoint, Limits: o.limits, Timeout: o.timeout, OwnPerMinute: c.endpoint.perMinute,
 			Failing: c.endpoint.failing, HasHealthyPeer: c.endpoint.hasHealthyPeer,
 		}
 	}
@@ -52,6 +52,9 @@ func (o *org) start(choices []choice) {
 		case answer.OverShare:
 			c.endpoint.shareAt = now.Add(poll)
 			o.noteWait(c.endpoint, answer.Reason)
+		case answer.Reason == models.WaitOwnPerMinute:
+			c.endpoint.budgetAt = now.Add(min(answer.Wait, budgetPoll))
+			o.noteNoBudget(c.endpoint, answer.Reason, now.Add(answer.Wait))
 		case answer.Reason == models.WaitPerMinute:
 			o.budgetAt = now.Add(answer.Wait)
 			o.refused(answer.Reason, min(answer.Wait, budgetPoll))

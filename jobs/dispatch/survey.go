@@ -48,8 +48,8 @@ type bookkeeping struct {
 	// probe is the delivery that has been chosen as the probe, until it starts.
 	probe models.DeliveryID
 	// What Postgres has been told of its waits.
-	lacksSlot     bool
-	noBudgetUntil time.Time
+	lacksSlot                       bool
+	noBudgetUntil, noOwnBudgetUntil time.Time
 }
 
 // wake has an endpoint's page, or with 0 every page, read at a time.
@@ -59,7 +59,7 @@ func (o *org) wake(pk int64, at time.Time) {
 			continue
 		}
 		// One that is working through a backlog is read when its window runs out.
-		if e := p.endpoints[pk]; e == nil || !e.more || len(e.due) == 0 || !e.isOpen(at) {
+		if e := p.endpoints[pk]; e == nil || !e.more || len(e.due) == 0 || !e.isOpen(at) || e.budgetAt.After(at) {
 			p.readAt = earlier(p.readAt, at)
 		}
 	}
@@ -155,6 +155,12 @@ func (o *org) takeEndpoints(p *page, survey *store.Survey, want int, now time.Ti
 		e.failing = work.Failing
 		e.hasHealthyPeer = work.HasHealthyPeer
 		e.releasing = work.Releasing
+		e.unsorted = work.Unsorted
+		if e.perMinute != work.OwnPerMinute {
+			e.perMinute = work.OwnPerMinute
+			e.budgetAt = time.Time{}
+		}
+		e.noOwnBudgetUntil = local(work.NoOwnBudgetUntil)
 		e.restUntil = local(work.RestUntil)
 		e.noBudgetUntil = local(work.NoBudgetUntil)
 		e.probeAt = time.Time{}

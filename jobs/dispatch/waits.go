@@ -7,27 +7,41 @@ import (
 	"doorstep/models/store"
 )
 
-// noteWait tells Postgres that an endpoint is waiting for a ceiling, if it does not know yet.
+// noteWait tells Postgres that an endpoint is waiting for one of its organisation's ceilings, if it does not know yet.
 func (o *org) noteWait(e *endpoint, reason models.WaitReason) {
-	note := store.WaitNote{Endpoint: e.pk, Reason: reason}
 	switch {
 	case reason == models.WaitMaxInFlight && !e.lacksSlot:
 		e.lacksSlot = true
-	case reason == models.WaitPerMinute && o.budgetAt.Sub(e.noBudgetUntil) > 100*time.Millisecond:
-		e.noBudgetUntil = o.budgetAt
-		note.For = new(time.Until(o.budgetAt))
-	default:
-		return
+		o.Observers.Throttled.Tell(reason)
+		o.notes.Start(store.WaitNote{Endpoint: e.pk, Reason: reason})
+	case reason == models.WaitPerMinute:
+		o.noteNoBudget(e, reason, o.budgetAt)
 	}
-	o.Observers.Throttled.Tell(reason)
-	o.notes.Start(note)
+}
+
+// notedBudget returns until when Postgres has been told that the organisation's budget, or the endpoint's own, is spent.
+func (e *endpoint) notedBudget(reason models.WaitReason) *time.Time {
+	if reason == models.WaitOwnPerMinute {
+		return &e.noOwnBudgetUntil
+	}
+	return &e.noBudgetUntil
+}
+
+func (o *org) noteNoBudget(e *endpoint, reason models.WaitReason, until time.Time) {
+	if noted := e.notedBudget(reason); until.Sub(*noted) > 100*time.Millisecond {
+		*noted = until
+		o.Observers.Throttled.Tell(reason)
+		o.notes.Start(store.WaitNote{Endpoint: e.pk, Reason: reason, For: new(time.Until(until))})
+	}
 }
 
 // noteStarted ends a wait for budget that has come sooner than was noted, as when the limit is raised.
 func (o *org) noteStarted(e *endpoint) {
-	if time.Until(e.noBudgetUntil) > time.Second {
-		e.noBudgetUntil = time.Time{}
-		o.notes.Start(store.WaitNote{Endpoint: e.pk, Reason: models.WaitPerMinute, For: new(time.Duration)})
+	for _, reason := range []models.WaitReason{models.WaitPerMinute, models.WaitOwnPerMinute} {
+		if noted := e.notedBudget(reason); time.Until(*noted) > time.Second {
+			*noted = time.Time{}
+			o.notes.Start(store.WaitNote{Endpoint: e.pk, Reason: reason, For: new(time.Duration)})
+		}
 	}
 }
 

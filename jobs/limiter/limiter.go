@@ -34,6 +34,8 @@ type Ask struct {
 	Limits                  models.Limits
 	Timeout                 time.Duration
 	Failing, HasHealthyPeer bool
+	// OwnPerMinute is the endpoint's budget within Limits, or 0.
+	OwnPerMinute int
 }
 
 // An Answer has a Slot, or the Reason why not.
@@ -51,6 +53,7 @@ type Slot struct {
 	org, endpoint int64
 	member        string
 	bucket        int64
+	hasOwnBudget  bool
 	askedAt       time.Time
 	life          time.Duration
 }
@@ -178,7 +181,10 @@ func (l *Limiter) newSlot(ask Ask, now time.Time) *Slot {
 		health = "f"
 	}
 	member := health + strconv.FormatInt(ask.Endpoint, 10) + l.holder + strconv.FormatInt(l.serial.Add(1), 36)
-	return &Slot{org: ask.Org, endpoint: ask.Endpoint, member: member, askedAt: now, life: ask.Timeout + models.LeaseMargin}
+	return &Slot{
+		org: ask.Org, endpoint: ask.Endpoint, member: member, askedAt: now, life: ask.Timeout + models.LeaseMargin,
+		hasOwnBudget: ask.OwnPerMinute > 0,
+	}
 }
 
 // keepUnsent arranges to free, on the next trip, every slot of a script that may or may not have run.
@@ -196,22 +202,32 @@ func (l *Limiter) keepUnsent(work map[int64]*orgWork, now time.Time) {
 	}
 }
 
+// bucket returns where the attempt belongs in the window, if not where it was granted; 0 is nowhere.
+// The window has one bucket to spare for the time from a grant to the receiver.
+func (r release) bucket() (bucket int64, moved bool) {
+	if r.startedAt.IsZero() {
+		return 0, true
+	}
+	late := r.startedAt.Sub(r.slot.askedAt)
+	return r.slot.bucket + int64(late/bucketSize) + 1, late > bucketSize/2
+}
+
 func (w *orgWork) appendReleases(args []any) []any {
 	var moves, failures []any
 	args = append(args, len(w.releases))
 	for _, r := range w.releases {
 		args = append(args, r.slot.member)
-		// The window has one bucket to spare for the time from a grant to the receiver.
-		if late := r.startedAt.Sub(r.slot.askedAt); r.startedAt.IsZero() {
-			moves = append(moves, r.slot.bucket, 0)
-		} else if late > bucketSize/2 {
-			moves = append(moves, r.slot.bucket, r.slot.bucket+int64(late/bucketSize)+1)
+		if to, moved := r.bucket(); moved {
+			moves = append(moves, "", r.slot.bucket, to)
+			if r.slot.hasOwnBudget {
+				moves = append(moves, ":"+strconv.FormatInt(r.slot.endpoint, 10), r.slot.bucket, to)
+			}
 		}
 		if r.failed {
 			failures = append(failures, r.slot.endpoint, r.slot.life.Milliseconds())
 		}
 	}
-	args = append(append(args, len(moves)/2), moves...)
+	args = append(append(args, len(moves)/3), moves...)
 	return append(append(args, len(failures)/2), failures...)
 }
 
@@ -226,17 +242,19 @@ func (w *orgWork) appendAsks(args []any) []any {
 	latest := w.asks[len(w.asks)-1].Limits
 	args = append(args, latest.PerMinute, latest.MaxInFlight, life.Milliseconds())
 	for i, ask := range w.asks {
-		args = append(args, w.answers[i].Slot.member, ask.HasHealthyPeer)
+		args = append(args, w.answers[i].Slot.member, ask.HasHealthyPeer, ask.OwnPerMinute)
 	}
 	return args
 }
 
 func (a *Answer) settle(verdict, bucket int64) {
-	switch verdict {
-	case granted:
+	switch {
+	case verdict == granted:
 		a.Slot.bucket = bucket
-	case noSlot, overShare:
+	case verdict == noSlot || verdict == overShare:
 		*a = Answer{Reason: models.WaitMaxInFlight, OverShare: verdict == overShare}
+	case verdict < overShare:
+		*a = Answer{Reason: models.WaitOwnPerMinute, Wait: time.Duration(overShare-verdict) * time.Millisecond}
 	default:
 		*a = Answer{Reason: models.WaitPerMinute, Wait: time.Duration(verdict) * time.Millisecond}
 	}

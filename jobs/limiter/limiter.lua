@@ -2,9 +2,13 @@
 -- It returns the present bucket, then a verdict for each ask.
 --
 -- slots:  a sorted set of "<h|f><endpoint>:<token>", healthy or failing when granted, scored by expiry
--- spent:  attempts started in each quarter second, their "sum", and the oldest bucket kept, "head"
+-- spent:  attempts started in each quarter second, their "sum", and the oldest bucket kept, "head";
+--         spent:<endpoint> is the same for an endpoint with a budget of its own
 -- failed: for each endpoint, the latest expiry of a slot granted before its last failure
-local GRANTED, NO_SLOT, OVER_SHARE = 0, -1, -2 -- a positive verdict is the wait for budget, in ms
+--
+-- A positive verdict is the wait for the organisation's budget, in ms. One below OVER_SHARE is below it by the wait for
+-- the endpoint's.
+local GRANTED, NO_SLOT, OVER_SHARE = 0, -1, -2
 local BUCKET_MS, WINDOW, KEEP_MS = 250, 242, 90000
 
 local time = redis.call('TIME')
@@ -24,13 +28,15 @@ local function free(slots, spent, failed)
   end
   at = at + count
   for _ = 1, number() do -- attempts that started late move to their own bucket, or to none
+    at = at + 1
+    local budget = spent .. ARGV[at]
     local from, to = number(), number()
-    if (tonumber(redis.call('HGET', spent, from)) or 0) > 0 then
-      redis.call('HINCRBY', spent, from, -1)
+    if (tonumber(redis.call('HGET', budget, from)) or 0) > 0 then
+      redis.call('HINCRBY', budget, from, -1)
       if to > 0 then
-        redis.call('HINCRBY', spent, to, 1)
+        redis.call('HINCRBY', budget, to, 1)
       else
-        redis.call('HINCRBY', spent, 'sum', -1)
+        redis.call('HINCRBY', budget, 'sum', -1)
       end
     end
   end
@@ -75,6 +81,27 @@ local function waitForBudget(spent, excess)
   return (bucket + WINDOW) * BUCKET_MS - now
 end
 
+local function readBudget(key)
+  return { key = key, sum = spentInWindow(key), granted = 0 }
+end
+
+-- Returns the wait for a budget that is spent, or nil.
+local function waitFor(budget, perMinute)
+  local excess = budget.sum + budget.granted - perMinute
+  if perMinute > 0 and excess >= 0 then
+    budget.wait = budget.wait or waitForBudget(budget.key, excess)
+    return budget.wait
+  end
+end
+
+local function spend(budget)
+  if budget.granted > 0 then
+    redis.call('HINCRBY', budget.key, 'sum', budget.granted)
+    redis.call('HINCRBY', budget.key, bucket, budget.granted)
+    redis.call('PEXPIRE', budget.key, KEEP_MS)
+  end
+end
+
 -- Returns the test of who may take the last slot. It is kept from an endpoint that would then hold them all,
 -- and from a failing one unless a healthy one holds another. The holders are read once, however many ask.
 local function lastSlotRule(slots, failed)
@@ -105,11 +132,11 @@ end
 
 local function grant(slots, spent, failed, asks)
   local perMinute, maxInFlight, expiry = number(), number(), tostring(now + number())
-  local sum, held = spentInWindow(spent), redis.call('ZCARD', slots)
+  local shared, held = readBudget(spent), redis.call('ZCARD', slots)
   if held > 0 then
     held = held - redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
   end
-  local added, granted, wait, mayTakeLast = {}, 0, nil, nil
+  local added, ownBudgets, mayTakeLast = {}, {}, nil
   local function store()
     if #added > 0 then
       redis.call('ZADD', slots, unpack(added))
@@ -119,10 +146,17 @@ local function grant(slots, spent, failed, asks)
   for _ = 1, asks do
     local member, hasHealthyPeer = ARGV[at + 1], ARGV[at + 2] == '1'
     at = at + 2
+    local ownPerMinute, own = number(), nil
+    if ownPerMinute > 0 then
+      local key = spent .. ':' .. string.match(member, '%d+')
+      own = ownBudgets[key] or readBudget(key)
+      ownBudgets[key] = own
+    end
     local verdict = GRANTED
-    if perMinute > 0 and sum + granted >= perMinute then
-      wait = wait or waitForBudget(spent, sum + granted - perMinute)
-      verdict = wait
+    if own and waitFor(own, ownPerMinute) then
+      verdict = OVER_SHARE - own.wait
+    elseif waitFor(shared, perMinute) then
+      verdict = shared.wait
     elseif held >= maxInFlight then
       verdict = NO_SLOT
     elseif hasHealthyPeer and held > 0 and held == maxInFlight - 1 then
@@ -131,7 +165,10 @@ local function grant(slots, spent, failed, asks)
       verdict = mayTakeLast(member) and GRANTED or OVER_SHARE
     end
     if verdict == GRANTED then
-      held, granted = held + 1, granted + 1
+      held, shared.granted = held + 1, shared.granted + 1
+      if own then
+        own.granted = own.granted + 1
+      end
       added[#added + 1] = expiry
       added[#added + 1] = member
       if #added >= 1000 then
@@ -140,12 +177,13 @@ local function grant(slots, spent, failed, asks)
     end
     verdicts[#verdicts + 1] = verdict
   end
-  if granted > 0 then
+  if shared.granted > 0 then
     store()
     redis.call('PEXPIRE', slots, KEEP_MS)
-    redis.call('HINCRBY', spent, 'sum', granted)
-    redis.call('HINCRBY', spent, bucket, granted)
-    redis.call('PEXPIRE', spent, KEEP_MS)
+    spend(shared)
+    for _, own in pairs(ownBudgets) do
+      spend(own)
+    end
   end
 end
 

@@ -21,12 +21,16 @@ type ledger struct {
 	peers  bool
 	held   []*Slot
 	spent  int
+	// ownBudget is that of endpoint 1, and ownSpent what it has used.
+	ownBudget, ownSpent int
 }
 
 // expect returns the answer that an ask for a healthy endpoint is owed.
 func (l *ledger) expect(endpoint int64) (reason models.WaitReason, overShare bool) {
 	holdsAll := len(l.held) > 0 && !slices.ContainsFunc(l.held, func(s *Slot) bool { return s.endpoint != endpoint })
 	switch {
+	case endpoint == 1 && l.ownBudget > 0 && l.ownSpent >= l.ownBudget:
+		return models.WaitOwnPerMinute, false
 	case l.limits.PerMinute > 0 && l.spent >= l.limits.PerMinute:
 		return models.WaitPerMinute, false
 	case len(l.held) >= l.limits.MaxInFlight:
@@ -35,6 +39,13 @@ func (l *ledger) expect(endpoint int64) (reason models.WaitReason, overShare boo
 		return models.WaitMaxInFlight, true
 	}
 	return "", false
+}
+
+func (l *ledger) spend(slot *Slot, attempts int) {
+	l.spent += attempts
+	if slot.endpoint == 1 {
+		l.ownSpent += attempts
+	}
 }
 
 type alwaysUp struct{ *redis.Client }
@@ -62,7 +73,7 @@ func TestLimiterGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 		ledgers := make([]ledger, 2)
 		for org := range ledgers {
 			limits := models.Limits{MaxInFlight: rapid.IntRange(1, 4).Draw(t, "slots"), PerMinute: rapid.IntRange(0, 12).Draw(t, "budget")}
-			ledgers[org] = ledger{limits: limits, peers: rapid.Bool().Draw(t, "peers")}
+			ledgers[org] = ledger{limits: limits, peers: rapid.Bool().Draw(t, "peers"), ownBudget: rapid.IntRange(0, 4).Draw(t, "own budget")}
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"acquire": func(t *rapid.T) {
@@ -70,6 +81,9 @@ func TestLimiterGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 				for i := range asks {
 					org := rapid.Int64Range(0, 1).Draw(t, "org")
 					asks[i] = Ask{Org: org, Endpoint: rapid.Int64Range(1, 2).Draw(t, "endpoint"), Limits: ledgers[org].limits, Timeout: time.Minute, HasHealthyPeer: ledgers[org].peers}
+					if asks[i].Endpoint == 1 {
+						asks[i].OwnPerMinute = ledgers[org].ownBudget
+					}
 				}
 				answers, err := processes.Draw(t, "process").Acquire(asks)
 				require.NoError(t, err)
@@ -77,9 +91,10 @@ func TestLimiterGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 					l := &ledgers[asks[i].Org]
 					reason, overShare := l.expect(asks[i].Endpoint)
 					require.Equal(t, []any{reason, overShare, reason == ""}, []any{answer.Reason, answer.OverShare, answer.Slot != nil})
-					require.Equal(t, reason == models.WaitPerMinute, answer.Wait > 0 && answer.Wait <= 61*time.Second)
+					require.Equal(t, reason == models.WaitPerMinute || reason == models.WaitOwnPerMinute, answer.Wait > 0 && answer.Wait <= 61*time.Second)
 					if answer.Slot != nil {
-						l.held, l.spent = append(l.held, answer.Slot), l.spent+1
+						l.held = append(l.held, answer.Slot)
+						l.spend(answer.Slot, 1)
 					}
 				}
 			},
@@ -90,7 +105,8 @@ func TestLimiterGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 				}
 				i, limiter, startedAt := rapid.IntRange(0, len(l.held)-1).Draw(t, "slot"), processes.Draw(t, "process"), time.Now()
 				if rapid.Bool().Draw(t, "unused") {
-					startedAt, l.spent = time.Time{}, l.spent-1
+					startedAt = time.Time{}
+					l.spend(l.held[i], -1)
 				}
 				limiter.Release(l.held[i], startedAt, false)
 				l.held = slices.Delete(l.held, i, i+1)

@@ -27,7 +27,7 @@ func (p *Publisher) startInline(leases []*models.Lease) {
 		route := lease.Route
 		taken = append(taken, lease)
 		asks = append(asks, limiter.Ask{
-			Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(),
+			Org: route.OrgPK, Endpoint: route.EndpointPK, Limits: route.Limits, Timeout: route.Retry.Timeout(), OwnPerMinute: route.OwnPerMinute,
 			Failing: route.Failing, HasHealthyPeer: route.HasHealthyPeer,
 		})
 	}

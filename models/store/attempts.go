@@ -16,7 +16,7 @@ const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, 
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
 	(route).sealed_for, (route).failing, (route).has_healthy_peer,
 	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight,
-	(route).format, `
+	coalesce((route).own_per_minute, 0), (route).format, `
 
 // selectRoute returns routeColumns with the spec of the route's format, which is the default's if it names none.
 func (s *Store) selectRoute() string {
@@ -36,7 +36,7 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
 		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets,
 		&r.SealedFor, &r.Failing, &r.HasHealthyPeer,
-		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &format, &spec)...)
+		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &r.OwnPerMinute, &format, &spec)...)
 	r.Policy = own.Over(s.defaults)
 	// One that cannot be read is a fault of its own attempts, and must not fail the others in the statement.
 	r.Format, _ = s.compiled(storedFormat{Name: cmp.Or(format.String, s.defaults.Format), Spec: spec.String})

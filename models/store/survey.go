@@ -46,11 +46,15 @@ type EndpointWork struct {
 	Status                  models.EndpointStatus
 	Failing, HasHealthyPeer bool
 	// LacksSlot is whether it has an open WaitNote, and Releasing whether ReleaseRetries has more to do.
-	LacksSlot, Releasing     bool
-	NoBudgetUntil, RestUntil time.Time
-	ProbeAt                  *time.Time
-	Due, Urgent              []DueDelivery
-	OldestDue, NextDue       *time.Time
+	LacksSlot, Releasing bool
+	// Unsorted is whether SortBacklog has something to do.
+	Unsorted bool
+	// OwnPerMinute is its own budget, or 0.
+	OwnPerMinute                               int
+	NoBudgetUntil, NoOwnBudgetUntil, RestUntil time.Time
+	ProbeAt                                    *time.Time
+	Due, Urgent                                []DueDelivery
+	OldestDue, NextDue                         *time.Time
 }
 
 // Survey returns a survey for each request, or nil if the organisation is deleted.
@@ -66,8 +70,8 @@ func (s *Store) Survey(requests []SurveyRequest) ([]*Survey, error) {
 	surveys := make([]*Survey, len(requests))
 	err := s.pools.Call(`
 		SELECT n, org_id, paused, all_paused, per_minute, max_in_flight, timeout_seconds, surveyed_at, `+statementTime+`, scanned, last_pk,
-			endpoint_pk, endpoint_id, environment, status, failing, has_healthy_peer, lacks_slot, releasing,
-			no_budget_until, rest_until, probe_at, event_ids, sizes, oldest_due, next_due, urgent_ids, urgent_sizes
+			endpoint_pk, endpoint_id, environment, status, failing, has_healthy_peer, lacks_slot, releasing, unsorted, own_per_minute,
+			no_budget_until, no_own_budget_until, rest_until, probe_at, event_ids, sizes, oldest_due, next_due, urgent_ids, urgent_sizes
 		FROM doorstep.survey_orgs($1, $2, $3, $4, $5, $6, $7, $8)`,
 		[]any{
 			column(requests, func(r SurveyRequest) int64 { return r.Org }),
@@ -98,7 +102,8 @@ func (s *Store) scanSurvey(rows pgx.Rows, surveys []*Survey) error {
 	}
 	workColumns := []any{
 		&work.PK, &work.ID, (*string)(&work.Environment), (*string)(&work.Status), &work.Failing, &work.HasHealthyPeer,
-		&work.LacksSlot, &work.Releasing, &work.NoBudgetUntil, &work.RestUntil, &work.ProbeAt,
+		&work.LacksSlot, &work.Releasing, &work.Unsorted, &work.OwnPerMinute,
+		&work.NoBudgetUntil, &work.NoOwnBudgetUntil, &work.RestUntil, &work.ProbeAt,
 		&events, &sizes, &work.OldestDue, &work.NextDue, &urgentEvents, &urgentSizes,
 	}
 	hasWork := rows.RawValues()[len(orgColumns)] != nil

@@ -16,10 +16,12 @@ BEGIN
     -- One that was never tried is usually at hand, which spares sorting the backlog.
     RETURN QUERY SELECT event_id, size FROM doorstep.backlog
         WHERE endpoint_pk = endpoint AND due_at <= now() AND tried_at IS NULL AND (lease_until IS NULL OR lease_until <= now())
+          AND (SELECT true FROM doorstep.ahead_of(endpoint, order_key, seq, urgent)) IS NULL
         ORDER BY due_at LIMIT 1;
     IF NOT FOUND THEN
         RETURN QUERY SELECT event_id, size FROM doorstep.backlog
             WHERE endpoint_pk = endpoint AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())
+              AND (SELECT true FROM doorstep.ahead_of(endpoint, order_key, seq, urgent)) IS NULL
             ORDER BY tried_at LIMIT 1;
     END IF;
 END $$;

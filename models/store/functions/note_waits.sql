@@ -1,4 +1,4 @@
--- Notes that endpoints are waiting for a ceiling. For per_minute, seconds is how long for. For
+-- Notes that endpoints are waiting for a ceiling. For a budget, seconds is how long for. For
 -- max_in_flight, null means until further notice and 0 until now. The reason clear ends such a notice.
 CREATE OR REPLACE FUNCTION doorstep.note_waits(endpoint_pks bigint[], reasons text[], seconds float8[]) RETURNS void
 LANGUAGE plpgsql
@@ -14,6 +14,7 @@ BEGIN
     LOOP
         UPDATE doorstep.endpoints SET
             no_budget_until = CASE m.reason WHEN 'per_minute' THEN m.until ELSE no_budget_until END,
+            no_own_budget_until = CASE m.reason WHEN 'endpoint_per_minute' THEN m.until ELSE no_own_budget_until END,
             no_slot_until = CASE m.reason
                 WHEN 'max_in_flight' THEN greatest(no_slot_until, m.until)
                 WHEN 'clear' THEN least(no_slot_until, m.until)

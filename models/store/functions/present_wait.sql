@@ -10,6 +10,10 @@ BEGIN
         until := CASE WHEN e.status = 'disabled' AND due_at > now() THEN due_at END;
         RETURN;
     END IF;
+    IF due_at IS NULL THEN
+        reason := 'ordered';
+        RETURN;
+    END IF;
     FOREACH w IN ARRAY doorstep.waits(e) LOOP
         CONTINUE WHEN w.until <= due_at OR (urgent AND w.reason IN ('endpoint_down', 'retry_after'));
         -- A ceiling's mark that has only just lapsed is about to be renewed.

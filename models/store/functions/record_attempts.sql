@@ -17,16 +17,18 @@ DECLARE
     recorded_at timestamptz := clock_timestamp();
     tids        tid[];
     finished    tid[];
+    in_order    bigint[];
     run         record;
 BEGIN
     -- Locking first lets the later statements see a send-again that committed meanwhile.
     SELECT array_agg(b.tid),
         array_agg(b.tid) FILTER (WHERE (b.cycle = r.cycle OR (r.kind = 'delivered' AND NOT b.urgent))
-            AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL)
-    INTO tids, finished
+            AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL),
+        array_agg(r.endpoint_pk) FILTER (WHERE b.order_key IS NOT NULL)
+    INTO tids, finished, in_order
     FROM unnest(event_ids, endpoint_pks, tokens, cycles, kinds, waits) r (event_id, endpoint_pk, token, cycle, kind, wait)
     LEFT JOIN LATERAL (
-        SELECT ctid AS tid, cycle, urgent FROM doorstep.backlog
+        SELECT ctid AS tid, cycle, urgent, order_key FROM doorstep.backlog
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
 
     -- An attempt whose delivery was erased while it ran counts too. A delivery counts as delivered once.
@@ -42,17 +44,18 @@ BEGIN
     HAVING count(*) > 0;
 
     WITH report AS MATERIALIZED (
-        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason
+        SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.tried_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason
         FROM unnest(tids, cycles, numbers, kinds, ats, urls, status_codes, errors, durations, responses, waits, bodies)
             r (tid, reported_cycle, attempt, kind, at, url, status_code, error, duration_ms, response, wait, body),
         LATERAL (SELECT * FROM doorstep.backlog WHERE ctid = r.tid OFFSET 0) b
     ), logged AS (
         INSERT INTO doorstep.log (
             event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response, body, waits)
-        SELECT event_id, endpoint_pk, at, CASE WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
+        SELECT event_id, endpoint_pk, at,
+            CASE WHEN reason = 'ordered' THEN doorstep.blocked_since(event_id, tried_at) WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
             CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
             url, status_code, error, duration_ms, response, nullif(body, 'envelope'),
-            CASE WHEN reason IS NOT NULL THEN doorstep.waits_to_log(endpoint_pk, due_at, at) END
+            CASE WHEN reason <> 'ordered' THEN doorstep.waits_to_log(endpoint_pk, due_at, at) END
         FROM report
         WHERE kind IN ('delivered', 'failed') OR (kind = 'fault' AND NOT faulted)
     ), removed AS (
@@ -86,6 +89,10 @@ BEGIN
             WHERE b.ctid = r.tid
             RETURNING b.endpoint_pk, b.due_at)
         SELECT endpoint_pk, extract(epoch FROM min(due_at) - recorded_at)::float8 FROM kept GROUP BY endpoint_pk;
+    END IF;
+
+    IF in_order IS NOT NULL THEN
+        RETURN QUERY SELECT DISTINCT unnest(in_order), 0::float8; -- the next of a key may be free
     END IF;
 
     -- A healthy endpoint that succeeds costs no write.

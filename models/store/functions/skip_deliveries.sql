@@ -8,18 +8,29 @@ SET enable_hashjoin = off SET enable_mergejoin = off
 AS $$
 DECLARE
     e       doorstep.endpoints;
+    tids    tid[];
     skipped integer;
 BEGIN
     SELECT * INTO e FROM doorstep.endpoints WHERE pk = endpoint AND status <> 'active';
     IF NOT FOUND THEN
         RETURN 0;
     END IF;
+    tids := ARRAY(
+        SELECT ctid FROM doorstep.backlog
+        WHERE endpoint_pk = endpoint AND due_at <= CASE e.status WHEN 'auto_disabled' THEN 'infinity' ELSE now() END
+          AND (lease_until IS NULL OR lease_until <= now())
+        ORDER BY due_at LIMIT piece FOR UPDATE SKIP LOCKED);
+    IF e.ordered AND tids <> '{}' THEN
+        -- Those that are blocked behind them would come due one at a time.
+        tids := tids || ARRAY(
+            SELECT behind.tid FROM doorstep.backlog b, LATERAL (
+                SELECT ctid AS tid FROM doorstep.backlog f
+                WHERE f.order_key = b.order_key AND f.endpoint_pk + 0 = endpoint AND f.seq > b.seq AND f.due_at IS NULL
+                ORDER BY f.seq LIMIT piece / cardinality(tids) FOR UPDATE SKIP LOCKED) behind
+            WHERE b.ctid = ANY (tids));
+    END IF;
     WITH gone AS (
-        DELETE FROM doorstep.backlog WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM doorstep.backlog
-            WHERE endpoint_pk = endpoint AND due_at <= CASE e.status WHEN 'auto_disabled' THEN 'infinity' ELSE now() END
-              AND (lease_until IS NULL OR lease_until <= now())
-            ORDER BY due_at LIMIT piece FOR UPDATE SKIP LOCKED))
+        DELETE FROM doorstep.backlog WHERE ctid = ANY (tids)
         RETURNING event_id, attempts, due_at, CASE WHEN due_at < now() - interval '1 s' THEN doorstep.wait_reason(e, due_at) END AS reason
     ), logged AS (
         INSERT INTO doorstep.log (event_id, endpoint_pk, at, waited_since, wait_reason, waits, outcome, error)

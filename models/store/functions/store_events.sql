@@ -14,6 +14,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     stored_at timestamptz := clock_timestamp();
     complete  boolean;
+    in_order  boolean[];
     first_seq bigint;
     lease_token bigint := offer -> 'lease';
 BEGIN
@@ -21,7 +22,7 @@ BEGIN
         first_seq := doorstep.reserve_seqs(cardinality(ids), ids[cardinality(ids)]);
     END IF;
     WITH input AS MATERIALIZED (
-        SELECT i.app_pk, i.n::integer, e.takers, e.off
+        SELECT i.app_pk, i.n::integer, e.takers, e.off, e.ordered
         FROM unnest(app_pks) WITH ORDINALITY i (app_pk, n),
         LATERAL (
             SELECT array_agg(pk) FILTER (WHERE CASE
@@ -29,7 +30,8 @@ BEGIN
                     WHEN status <> 'active' THEN false
                     WHEN event_types = '{*}' THEN true
                     ELSE event_types && (SELECT doorstep.patterns_for(types[i.n])) END) AS takers,
-                array_agg(pk) FILTER (WHERE status <> 'active' AND test_endpoint IS NULL) AS off
+                array_agg(pk) FILTER (WHERE status <> 'active' AND test_endpoint IS NULL) AS off,
+                array_agg(pk) FILTER (WHERE ordered AND test_endpoint IS NULL) AS ordered
             FROM doorstep.endpoints
             WHERE app_pk = i.app_pk AND environment = environments[i.n] AND deleted_at IS NULL) e
         WHERE i.app_pk IS NOT NULL
@@ -42,9 +44,10 @@ BEGIN
         ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
         RETURNING true
     )
-    SELECT array_agg(d.n), array_agg(d.target), (SELECT count(*) FROM stored) = cardinality(array_remove(app_pks, NULL))
-    INTO ns, targets, complete
-    FROM (SELECT n, unnest(takers) AS target FROM input) d;
+    SELECT array_agg(d.n), array_agg(d.target), array_agg(d.target = ANY (d.ordered)),
+        (SELECT count(*) FROM stored) = cardinality(array_remove(app_pks, NULL))
+    INTO ns, targets, in_order, complete
+    FROM (SELECT n, ordered, unnest(takers) AS target FROM input) d;
 
     IF complete AND array_remove(keys || caller_ids, NULL) <> '{}' THEN
         complete := NOT doorstep.withdraw_erased_repeats(ids, app_pks, environments, keys, caller_ids);
@@ -66,7 +69,9 @@ BEGIN
     IF offer IS NOT NULL AND ns IS NOT NULL THEN
         lease_ends := doorstep.inline_leases(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
     END IF;
-    INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until)
-    SELECT ids[n], target, stored_at, octet_length(datas[n]), CASE WHEN lease_end IS NOT NULL THEN lease_token END, lease_end
-    FROM unnest(ns, targets, lease_ends) d (n, target, lease_end);
+    INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until, order_key, seq)
+    SELECT ids[n], target, CASE WHEN numbered OR ordered IS NOT TRUE THEN stored_at END, octet_length(datas[n]),
+        CASE WHEN lease_end IS NOT NULL THEN lease_token END, lease_end,
+        CASE WHEN ordered THEN doorstep.order_key(ordering_keys[n]) END, CASE WHEN ordered THEN first_seq + n - 1 END
+    FROM unnest(ns, targets, lease_ends, in_order) d (n, target, lease_end, ordered);
 END $$;

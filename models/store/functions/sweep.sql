@@ -9,11 +9,11 @@ AS $$
 BEGIN
     RETURN QUERY
     SELECT e.org_pk, extract(epoch FROM min(CASE
-        WHEN e.status = 'auto_disabled' OR e.release_from IS NOT NULL THEN now()
-        WHEN e.status = 'active' THEN greatest(h.due_at, e.probe_at, e.no_budget_until, e.rest_until)
+        WHEN e.status = 'auto_disabled' OR e.release_from IS NOT NULL OR e.reorder_from IS NOT NULL THEN now()
+        WHEN e.status = 'active' THEN greatest(h.due_at, e.probe_at, e.no_budget_until, e.no_own_budget_until, e.rest_until)
         ELSE h.due_at END) - now())::float8
     FROM doorstep.heads h, LATERAL (
-        SELECT org_pk, status, probe_at, no_budget_until, rest_until, release_from
+        SELECT org_pk, status, probe_at, no_budget_until, no_own_budget_until, rest_until, release_from, reorder_from
         FROM doorstep.endpoints WHERE pk = h.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
     WHERE e.status <> 'active'
        OR (e.org_pk NOT IN (SELECT pk FROM doorstep.orgs WHERE paused) AND NOT (SELECT paused FROM doorstep.pause WHERE only_row))

@@ -1,5 +1,5 @@
 -- Leases those of the deliveries that are due and free, and returns what their attempts need.
--- An urgent one, a probe or a send-again, passes the outage hold and a rest.
+-- An urgent one, a probe or a send-again, passes the outage hold and a rest. Only a send-again passes the order.
 CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
 RETURNS TABLE (
     n integer, attempts integer, cycle integer, app_id text, caller_id text, environment text, type text, data bytea,
@@ -26,12 +26,15 @@ BEGIN
               AND NOT (SELECT paused FROM doorstep.pause WHERE only_row)
               AND ((e.probe_at IS NULL AND e.rest_until <= asked_at) OR w.urgent) OFFSET 0) e,
         LATERAL (
-            SELECT ctid AS tid, due_at FROM doorstep.backlog
-            WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk AND greatest(due_at, lease_until) <= asked_at
+            SELECT ctid AS tid, due_at FROM doorstep.backlog own
+            WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk AND greatest(coalesce(due_at, 'infinity'), lease_until) <= asked_at
+              AND (own.urgent OR (e.endpoint).reorder_from IS NULL)
+              AND (order_key IS NULL OR (SELECT true FROM doorstep.ahead_of(w.endpoint_pk, order_key, seq, own.urgent)) IS NULL)
             FOR UPDATE SKIP LOCKED) b
     ), leased AS (
         UPDATE doorstep.backlog b
-        SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds), wait_reason = coalesce(f.reason, b.wait_reason)
+        SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds),
+            wait_reason = CASE b.wait_reason WHEN 'ordered' THEN 'ordered' ELSE coalesce(f.reason, b.wait_reason) END
         FROM free f WHERE b.ctid = f.tid
         RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle
     )

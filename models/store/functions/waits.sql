@@ -14,6 +14,7 @@ BEGIN
         ('paused', i.paused_since, i.paused_until, NULL, false),
         ('retry_after', '-infinity', e.rest_until, e.rest_until, false),
         ('endpoint_down', '-infinity', CASE WHEN e.probe_at IS NULL THEN e.held_until ELSE 'infinity' END, e.probe_at, false),
+        ('endpoint_per_minute', '-infinity', e.no_own_budget_until, e.no_own_budget_until, true),
         ('per_minute', '-infinity', e.no_budget_until, e.no_budget_until, true),
         ('max_in_flight', '-infinity', e.no_slot_until, NULL, true)
     ]::doorstep.wait[];

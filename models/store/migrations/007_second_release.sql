@@ -180,6 +180,22 @@ CREATE TABLE doorstep.usage_notes (
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
 ALTER TABLE doorstep.usage_notes REPLICA IDENTITY FULL;
 
+-- step: Let an endpoint have an order and a budget
+ALTER TABLE doorstep.endpoints
+    ADD ordered boolean NOT NULL DEFAULT false,
+    -- Set while a change of ordered is brought to its pending deliveries: the event to go on after.
+    ADD reorder_from uuid,
+    ADD per_minute integer,
+    ADD no_own_budget_until timestamptz NOT NULL DEFAULT '-infinity';
+
+-- step: Give deliveries a place in their endpoint's order
+-- One has no due_at while it is blocked behind another, or until its event has a seq.
+ALTER TABLE doorstep.backlog ADD order_key bigint, ADD seq bigint, ALTER due_at DROP NOT NULL;
+
+-- step: Index the deliveries that keep an order
+-- Adding 0 lets a query ask for this index and no other.
+CREATE INDEX CONCURRENTLY backlog_in_order ON doorstep.backlog (order_key, (endpoint_pk + 0), seq) WHERE order_key IS NOT NULL;
+
 -- step: Keep formats
 -- A built-in one has no spec here. Its row lets endpoints and organisations refer to it.
 CREATE TABLE doorstep.formats (

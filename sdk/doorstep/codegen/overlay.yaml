@@ -57,3 +57,8 @@ actions:
     update:
       type: string
       x-go-type-skip-optional-pointer: true
+  - target: $.components.schemas.EndpointChange.properties.per_minute
+    update:
+      type: integer
+      x-go-type: Limit
+      x-go-type-skip-optional-pointer: true
