@@ -89,7 +89,8 @@ func (v *visit) endpointChange() (change models.EndpointChange, err error) {
 		}
 		change.Headers = &headers
 	}
-	return change, nil
+	err = v.readOptions(&change)
+	return change, err
 }
 
 func (v *visit) headers() (map[string]string, error) {

@@ -16,6 +16,7 @@ const (
 	resentToSome  outcome = "resent-to-some"
 	paused        outcome = "paused"
 	resumed       outcome = "resumed"
+	passedOver    outcome = "passed-over"
 	allPaused     outcome = "all-paused"
 	allResumed    outcome = "all-resumed"
 	turnedOn      outcome = "on"
@@ -37,6 +38,7 @@ var outcomeWords = map[outcome]string{
 	resentToSome:  "The event is queued again, but not for the endpoints that are off or that missed it.",
 	paused:        "Deliveries are paused.",
 	resumed:       "Deliveries have resumed.",
+	passedOver:    "This event is skipped for that endpoint, and holds up no other.",
 	allPaused:     "No new attempt starts. Those that were running finish.",
 	allResumed:    "Deliveries have resumed, but for those of an organisation that is paused itself.",
 	turnedOn:      "The endpoint is on. That sends nothing old by itself.",

@@ -37,6 +37,7 @@ func sharedRoutes() []route {
 		{"GET" + event + "/body", ops.ReadApp, (*visit).eventBody, nil},
 		{"GET" + event + "/data", ops.ReadApp, (*visit).eventData, nil},
 		{"POST" + event + "/retry", ops.Resend, (*visit).sendAgain, (*visit).event},
+		{"POST" + event + "/skip", ops.Resend, (*visit).skipDelivery, (*visit).event},
 		{"POST" + event + "/delete", ops.ChangeApp, (*visit).eraseEvent, nil},
 
 		{"GET" + app + "/endpoints", ops.ReadApp, (*visit).endpoints, nil},

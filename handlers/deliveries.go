@@ -28,6 +28,11 @@ type atRecovery struct {
 	ID string `path:"id"`
 }
 
+// Skip names the endpoint whose delivery is passed over.
+type Skip struct {
+	EndpointID string `json:"endpoint_id"`
+}
+
 // Resent names an event that is queued again.
 type Resent struct {
 	EventID string `json:"event_id"`
@@ -49,6 +54,12 @@ func (a *api) deliveryRoutes() {
 		tag: tag, summary: "Send an event again"},
 		func(c call, p *retryParams, _ none) (Resent, error) {
 			return Resent{p.Event}, a.ops.SendAgain(c, c.caller, p.App, p.Event, p.EndpointID)
+		})
+
+	add(a, route{id: "skipDelivery", at: "POST" + app + "/webhook/deliveries/{event_id}/skip", action: ops.Resend, errors: conflict,
+		tag: tag, summary: "Pass over a pending delivery, so that those ordered behind it can go"},
+		func(c call, p *AtEvent, body Skip) (*models.Row, error) {
+			return a.ops.SkipDelivery(c, c.caller, p.App, p.Event, body.EndpointID)
 		})
 
 	add(a, route{id: "testApp", at: "POST" + app + "/webhook/test", action: ops.Resend, errors: conflict, tag: tag, summary: "Send a test event to the app's first endpoint"},

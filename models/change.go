@@ -26,6 +26,7 @@ const (
 	EventErased           AuditAction = "event.erased"
 	EventResent           AuditAction = "event.resent"
 	InstallationUpdated   AuditAction = "installation.updated"
+	DeliverySkipped       AuditAction = "delivery.skipped"
 	KeyCreated            AuditAction = "key.created"
 	KeyDeleted            AuditAction = "key.deleted"
 	PortalLinkCreated     AuditAction = "portal_link.created"

@@ -66,6 +66,7 @@ type Delivery struct {
 	InFlight       bool        `json:"in_flight"`
 	WaitingFor     *WaitReason `json:"waiting_for" doc:"Why a pending delivery is not in flight now: a reason of the log, or retry (it is not due yet), turn (nothing holds it up) or endpoint_off (it will be skipped)."`
 	WaitingUntil   *time.Time  `json:"waiting_until" doc:"The earliest that this wait can end, if that is known. For endpoint_down it is the next probe."`
+	Behind         *string     `json:"behind" doc:"While it waits for ordered: the id of the first event that has to end before it."`
 	Log            []LogEntry  `json:"log,omitzero" nullable:"false" doc:"Oldest first. Given when one event is read."`
 }
 
@@ -83,7 +84,7 @@ type LogEntry struct {
 	Error      *string     `json:"error"`
 	DurationMS *int        `json:"duration_ms"`
 	Response   *string     `json:"response" doc:"The first 1 KiB of a failure's response."`
-	Reason     *WaitReason `json:"reason" doc:"For a wait: paused, retry_after, endpoint_down, per_minute or max_in_flight."`
+	Reason     *WaitReason `json:"reason" doc:"For a wait: paused, retry_after, endpoint_down, ordered, endpoint_per_minute, per_minute or max_in_flight."`
 }
 
 // A FeedPage is part of the Events API.

@@ -34,7 +34,12 @@ func addDeliveries(ctx context.Context, db bun.IDB, rows []*models.Row) error {
 			LATERAL (SELECT type, off_endpoints, endpoint_deleted FROM doorstep.events WHERE id = w.id OFFSET 0) v`, ids).Scan(ctx, &events)
 	deliveriesErr := db.NewRaw(`
 		SELECT w.n, e.id AS endpoint_id, d.status, d.attempts, d.due_at AS next_attempt_at, d.in_flight,
-			l.status_code AS last_status_code, l.error AS last_error, wait.reason AS waiting_for, wait.until AS waiting_until
+			l.status_code AS last_status_code, l.error AS last_error, wait.reason AS waiting_for, wait.until AS waiting_until,
+			CASE wait.reason WHEN 'ordered' THEN (
+				SELECT coalesce(v.caller_id, 'evt_' || replace(v.id::text, '-', ''))
+				FROM doorstep.backlog b, doorstep.ahead_of(b.endpoint_pk, b.order_key, b.seq, false) a,
+					LATERAL (SELECT id, caller_id FROM doorstep.events WHERE id = a.event_id OFFSET 0) v
+				WHERE b.event_id = w.id AND b.endpoint_pk + 0 = d.endpoint_pk) END AS behind
 		FROM unnest(?::uuid[]) WITH ORDINALITY w (id, n)
 		CROSS JOIN LATERAL (
 			SELECT endpoint_pk, attempts, 'pending' AS status, due_at, urgent, coalesce(lease_until > now(), false) AS in_flight
@@ -92,9 +97,12 @@ func loadLogs(ctx context.Context, db bun.IDB, id models.EventID) (map[string][]
 			FROM doorstep.log WHERE event_id = ?0
 			UNION ALL
 			SELECT endpoint_pk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-				(SELECT doorstep.wait_spans(e, b.due_at, now()) FROM doorstep.endpoints e WHERE e.pk = b.endpoint_pk)
+				CASE WHEN wait_reason = 'ordered'
+					THEN jsonb_build_array(jsonb_build_object('reason', wait_reason, 'at', doorstep.blocked_since(event_id, tried_at)))
+					ELSE (SELECT doorstep.wait_spans(e, b.due_at, now()) FROM doorstep.endpoints e WHERE e.pk = b.endpoint_pk) END
 			FROM doorstep.backlog b
-			WHERE event_id = ?0 AND due_at <= now() AND (lease_until > now() AND wait_reason IS NULL) IS NOT TRUE) l
+			WHERE event_id = ?0 AND (due_at <= now() OR wait_reason = 'ordered')
+			  AND (lease_until > now() AND wait_reason IS NULL) IS NOT TRUE) l
 		ORDER BY l.at`, id).Scan(ctx, &rows)
 	logs := map[string][]models.LogEntry{}
 	for _, row := range rows {

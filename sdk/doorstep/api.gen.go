@@ -234,6 +234,9 @@ type Delivery struct {
 	// Examples: 1
 	Attempts int `json:"attempts"`
 
+	// Behind While it waits for ordered: the id of the first event that has to end before it.
+	Behind *string `json:"behind"`
+
 	// EndpointID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
 	EndpointID string  `json:"endpoint_id"`
 	InFlight   bool    `json:"in_flight"`
@@ -309,8 +312,16 @@ type Endpoint struct {
 	// NextProbeAt Examples: 2027-01-02T10:00:00Z
 	NextProbeAt *time.Time `json:"next_probe_at"`
 
+	// Ordered Deliveries with the same ordering_key go one at a time, in the Events API's order.
+	Ordered bool `json:"ordered"`
+
 	// OverlapsUntil When each earlier secret that still signs will stop, the oldest secret first.
 	OverlapsUntil []time.Time `json:"overlaps_until"`
+
+	// PerMinute Its own budget of attempts in any 60 seconds, inside its organisation's.
+	//
+	// Examples: 240
+	PerMinute *int `json:"per_minute"`
 
 	// Secret Shown once, when the endpoint is created.
 	//
@@ -351,6 +362,14 @@ type EndpointChange struct {
 	//
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitzero"`
+
+	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
+	Ordered *bool `json:"ordered"`
+
+	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
+	//
+	// Examples: 240
+	PerMinute Limit `json:"per_minute,omitempty,omitzero"`
 
 	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
@@ -570,6 +589,9 @@ type ImportLine struct {
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
 
+	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
+	Ordered *bool `json:"ordered"`
+
 	// Org Created, with its first app, if it does not exist.
 	//
 	// Examples: acme
@@ -577,6 +599,11 @@ type ImportLine struct {
 
 	// OrgName Examples: Acme Ltd
 	OrgName string `json:"org_name,omitempty,omitzero"`
+
+	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
+	//
+	// Examples: 240
+	PerMinute *int `json:"per_minute"`
 
 	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
@@ -748,7 +775,7 @@ type LogEntry struct {
 	Error      *string         `json:"error"`
 	Outcome    LogEntryOutcome `json:"outcome"`
 
-	// Reason For a wait: paused, retry_after, endpoint_down, per_minute or max_in_flight.
+	// Reason For a wait: paused, retry_after, endpoint_down, ordered, endpoint_per_minute, per_minute or max_in_flight.
 	Reason *string `json:"reason"`
 
 	// Response The first 1 KiB of a failure's response.
@@ -805,6 +832,14 @@ type NewEndpoint struct {
 	//
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
+
+	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
+	Ordered *bool `json:"ordered"`
+
+	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
+	//
+	// Examples: 240
+	PerMinute *int `json:"per_minute"`
 
 	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
@@ -1194,6 +1229,12 @@ type SignatureAlgorithm string
 
 // SignatureKey text, the default, is the secret as shown. decoded is as Standard Webhooks reads it.
 type SignatureKey string
+
+// Skip A delivery to pass over.
+type Skip struct {
+	// EndpointID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
+	EndpointID string `json:"endpoint_id"`
+}
 
 // TestResult How the receiver answered a test.
 type TestResult struct {
@@ -1623,6 +1664,13 @@ func (c *Client) SendAgain(ctx context.Context, app string, eventID string, para
 	r := newRequest("POST", "/v1/apps/{app}/webhook/deliveries/{event_id}/retry", app, eventID)
 	setQuery(r, "endpoint_id", params.EndpointID)
 	return fetch[Resent](ctx, c, r)
+}
+
+// SkipDelivery calls POST /v1/apps/{app}/webhook/deliveries/{event_id}/skip: pass over a pending delivery, so that those ordered behind it can go.
+func (c *Client) SkipDelivery(ctx context.Context, app string, eventID string, body Skip) (*EventRow, error) {
+	r := newRequest("POST", "/v1/apps/{app}/webhook/deliveries/{event_id}/skip", app, eventID)
+	r.setBody(body)
+	return fetch[EventRow](ctx, c, r)
 }
 
 // GetEvent calls GET /v1/apps/{app}/webhook/events/{event_id}: read an event with its deliveries and their logs.

@@ -68,6 +68,10 @@ func TestOpenAPIDocumentDescribesTheServer(t *testing.T) {
 			if operation.OperationID == "getRecovery" {
 				id = app.StartRecovery(endpoint).ID
 			}
+			if operation.OperationID == "skipDelivery" {
+				app.UpdateOrg(h.JSON{"paused": true})
+				event = app.Publish("invoice.paid", `{}`)
+			}
 			server.Put("/v1/event-types/"+app.ID, h.JSON{}).Expect(200)
 			path := strings.NewReplacer(
 				"{org}", app.OrgID, "{app}", app.ID, "{eid}", endpoint.ID, "{event_id}", event, "{id}", id, "{type}", app.ID,
@@ -80,7 +84,8 @@ func TestOpenAPIDocumentDescribesTheServer(t *testing.T) {
 				require.NotNil(t, content.Example, "the example of %s", operation.OperationID)
 				example, err := json.Marshal(content.Example)
 				require.NoError(t, err)
-				body = strings.NewReplacer(`"id":"acme`, `"id":"`+h.NewID("a"), "https://example.com", receiver.URL).Replace(string(example))
+				body = strings.NewReplacer(`"id":"acme`, `"id":"`+h.NewID("a"), "https://example.com", receiver.URL,
+					"ep_k3v7q2m5x4t6w2y7b3c5dz", endpoint.ID).Replace(string(example))
 			}
 			answer := server.Do(method, path, body)
 			require.Less(t, answer.Status, 300, "%s: %s", operation.OperationID, answer.Body)

@@ -124,6 +124,7 @@ type Delivery struct {
 	LastStatusCode int        `json:"last_status_code"`
 	LastError      string     `json:"last_error"`
 	NextAttemptAt  *time.Time `json:"next_attempt_at"`
+	Behind         string     `json:"behind"`
 	WaitingFor     string     `json:"waiting_for"`
 	WaitingUntil   *time.Time `json:"waiting_until"`
 	Log            []LogEntry `json:"log"`

@@ -18,11 +18,13 @@ import (
 
 // Who may use a route. A stranger is the customer of another app, and a guest holds nothing.
 const (
-	everyone  = "admin support customer stranger publisher feed metrics guest"
+	everyone  = "admin support customer stranger publisher provisioner feed metrics guest"
 	admins    = "admin"
 	operators = "admin support"
 	readers   = "admin support customer"
 	owners    = "admin customer"
+	// andProvisioners follows any of those.
+	andProvisioners = " provisioner"
 )
 
 // rules has a line for every route. A line that starts /site stands for the dashboard, where only
@@ -41,41 +43,53 @@ var rules = map[string]string{
 	"GET /openapi-3.0.yaml":          everyone,
 	"GET /openapi.json":              everyone,
 
-	"POST /v1/orgs":                   admins,
-	"GET /v1/orgs":                    operators,
-	"GET /v1/orgs/:org":               operators,
-	"PATCH /v1/orgs/:org":             admins,
-	"DELETE /v1/orgs/:org":            admins,
-	"POST /v1/orgs/:org/apps":         admins,
-	"GET /v1/orgs/:org/apps":          operators,
-	"GET /v1/orgs/:org/notifications": operators,
+	"POST /v1/orgs":                   admins + andProvisioners,
+	"GET /v1/orgs":                    operators + andProvisioners,
+	"GET /v1/orgs/:org":               operators + andProvisioners,
+	"PATCH /v1/orgs/:org":             admins + andProvisioners,
+	"DELETE /v1/orgs/:org":            admins + andProvisioners,
+	"POST /v1/orgs/:org/apps":         admins + andProvisioners,
+	"GET /v1/orgs/:org/apps":          operators + andProvisioners,
+	"GET /v1/orgs/:org/notifications": operators + andProvisioners,
+	"PUT /v1/orgs/:org":               admins + andProvisioners,
+	"PUT /v1/import":                  admins + andProvisioners,
+	"GET /v1/installation":            operators + andProvisioners,
+	"PATCH /v1/installation":          admins,
+	"GET /v1/usage":                   admins,
+	"GET /v1/formats":                 admins,
+	"GET /v1/formats/:name":           admins,
+	"PUT /v1/formats/:name":           admins,
+	"DELETE /v1/formats/:name":        admins,
 	"POST /v1/keys":                   admins,
 	"GET /v1/audit":                   admins,
 	"GET /v1/keys":                    admins,
 	"DELETE /v1/keys/:id":             admins,
-	"GET /v1/event-types":             readers + " stranger",
+	"GET /v1/event-types":             readers + " stranger" + andProvisioners,
 	"PUT /v1/event-types/:type":       admins,
 	"DELETE /v1/event-types/:type":    admins,
 
-	"GET /v1/apps/:app":                                       readers,
-	"PATCH /v1/apps/:app":                                     admins,
-	"DELETE /v1/apps/:app":                                    admins,
-	"POST /v1/apps/:app/portal-links":                         admins,
-	"POST /v1/apps/:app/events":                               "admin publisher",
-	"POST /v1/apps/:app/events/batch":                         "admin publisher",
+	"GET /v1/apps/:app":                                       readers + andProvisioners,
+	"PATCH /v1/apps/:app":                                     admins + andProvisioners,
+	"DELETE /v1/apps/:app":                                    admins + andProvisioners,
+	"POST /v1/apps/:app/portal-links":                         admins + andProvisioners,
+	"POST /v1/apps/:app/events":                               "admin publisher" + andProvisioners,
+	"POST /v1/apps/:app/events/batch":                         "admin publisher" + andProvisioners,
 	"GET /v1/apps/:app/events":                                readers + " feed",
 	"DELETE /v1/apps/:app/events/:event_id":                   owners,
 	"GET /v1/apps/:app/webhook/deliveries":                    readers,
 	"GET /v1/apps/:app/webhook/events/:event_id":              readers,
 	"POST /v1/apps/:app/webhook/deliveries/:event_id/retry":   readers,
+	"POST /v1/apps/:app/webhook/deliveries/:event_id/skip":    readers,
+	"GET /v1/apps/:app/formats":                               readers + " feed",
+	"PUT /v1/apps/:app/webhook-endpoints/:eid":                owners + andProvisioners,
 	"POST /v1/apps/:app/webhook/test":                         readers,
 	"GET /v1/apps/:app/recoveries/:id":                        readers,
-	"POST /v1/apps/:app/webhook-endpoints":                    owners,
-	"GET /v1/apps/:app/webhook-endpoints":                     readers,
-	"GET /v1/apps/:app/webhook-endpoints/:eid":                readers,
-	"PATCH /v1/apps/:app/webhook-endpoints/:eid":              owners,
-	"DELETE /v1/apps/:app/webhook-endpoints/:eid":             owners,
-	"POST /v1/apps/:app/webhook-endpoints/:eid/rotate-secret": owners,
+	"POST /v1/apps/:app/webhook-endpoints":                    owners + andProvisioners,
+	"GET /v1/apps/:app/webhook-endpoints":                     readers + andProvisioners,
+	"GET /v1/apps/:app/webhook-endpoints/:eid":                readers + andProvisioners,
+	"PATCH /v1/apps/:app/webhook-endpoints/:eid":              owners + andProvisioners,
+	"DELETE /v1/apps/:app/webhook-endpoints/:eid":             owners + andProvisioners,
+	"POST /v1/apps/:app/webhook-endpoints/:eid/rotate-secret": owners + andProvisioners,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/test":          readers,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/recover":       readers,
 
@@ -89,6 +103,8 @@ var rules = map[string]string{
 	"GET /site/apps/:app/deliveries":                         readers,
 	"GET /site/apps/:app/events/:event":                      readers,
 	"GET /site/apps/:app/events/:event/body":                 readers,
+	"GET /site/apps/:app/events/:event/data":                 readers,
+	"POST /site/apps/:app/events/:event/skip":                readers,
 	"POST /site/apps/:app/events/:event/retry":               readers,
 	"POST /site/apps/:app/events/:event/delete":              owners,
 	"GET /site/apps/:app/endpoints":                          readers,
@@ -129,6 +145,16 @@ var rules = map[string]string{
 	"POST /dashboard/apps/:app/delete":              admins,
 	"POST /dashboard/apps/:app/portal-links":        admins,
 	"POST /dashboard/apps/:app/portal-links/delete": admins,
+	"POST /dashboard/pause":                         admins,
+	"POST /dashboard/resume":                        admins,
+	"GET /dashboard/usage":                          admins,
+	"GET /dashboard/usage.csv":                      admins,
+	"GET /dashboard/formats":                        admins,
+	"GET /dashboard/new-format":                     admins,
+	"POST /dashboard/new-format":                    admins,
+	"GET /dashboard/formats/:format":                admins,
+	"POST /dashboard/formats/:format":               admins,
+	"POST /dashboard/formats/:format/delete":        admins,
 	"GET /dashboard/audit":                          admins,
 	"GET /dashboard/keys":                           admins,
 	"POST /dashboard/keys":                          admins,
@@ -166,10 +192,11 @@ func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map
 	customer := inPortal(t, admin.URL, app)
 	feedKeys := customer.get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys")
 	key := h.Key{ID: feedKeys.Find(".keys small.code").Text(), Key: feedKeys.secret()}
-	event := app.Publish("invoice.paid", `{}`)
+	event, format := app.Publish("invoice.paid", `{}`), admin.NewFormat(h.JSON{})
 	w := &world{visitors: maps.Clone(outsiders), recovery: app.StartRecovery(endpoint).ID, names: strings.NewReplacer(
 		":org", app.OrgID, ":app", app.ID, ":eid", endpoint.ID, ":endpoint", endpoint.ID, ":event_id", event, ":event", event,
-		":key", key.ID, ":id", key.ID, ":type", eventType, ":name", "pages.css")}
+		":key", key.ID, ":id", key.ID, ":type", eventType,
+		"assets/:name", "assets/pages.css", ":name", format, ":format", format)}
 	w.visitors["customer"] = holding(customer, admin.NewKey("customer", h.JSON{"app_id": app.ID}))
 	w.visitors["feed"] = holding(newVisitor(t, admin.URL), key.Key)
 	return w
@@ -232,7 +259,7 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 		"guest":    newVisitor(t, admin.URL),
 		"stranger": holding(inPortal(t, admin.URL, other), admin.NewKey("customer", h.JSON{"app_id": other.ID})),
 	}
-	for _, role := range []string{"admin", "support", "publisher", "metrics"} {
+	for _, role := range []string{"admin", "support", "publisher", "provisioner", "metrics"} {
 		outsiders[role] = holding(newVisitor(t, admin.URL), admin.NewKey(role))
 	}
 	w, unused := newWorld(t, admin, receiver, outsiders), maps.Clone(rules)

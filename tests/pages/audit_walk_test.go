@@ -51,6 +51,7 @@ var steps = map[string]step{
 	"POST /v1/apps/:app/events/batch":                         {unaudited, `{"events":[` + privateEvent + `]}`},
 	"DELETE /v1/apps/:app/events/:event_id":                   {"event.erased", ""},
 	"POST /v1/apps/:app/webhook/deliveries/:event_id/retry":   {"event.resent", ""},
+	"POST /v1/apps/:app/webhook/deliveries/:event_id/skip":    {"delivery.skipped", `{"endpoint_id":":eid"}`},
 	"POST /v1/apps/:app/webhook/test":                         {"endpoint.tested", ""},
 	"POST /v1/apps/:app/webhook-endpoints":                    {"endpoint.created", `{` + privateEndpoint + `}`},
 	"PUT /v1/apps/:app/webhook-endpoints/:eid":                {"endpoint.updated", `{` + privateEndpoint + `}`},
@@ -61,6 +62,7 @@ var steps = map[string]step{
 
 	"POST /site/sign-out":                                    {"session.signed_out", ""},
 	"POST /site/apps/:app/events/:event/retry":               {"event.resent", ""},
+	"POST /site/apps/:app/events/:event/skip":                {"delivery.skipped", "endpoint_id=:eid"},
 	"POST /site/apps/:app/events/:event/delete":              {"event.erased", ""},
 	"POST /site/apps/:app/endpoints/new":                     {"endpoint.created", privateForm},
 	"POST /site/apps/:app/endpoints/:endpoint/edit":          {"endpoint.updated", privateForm},
@@ -121,11 +123,11 @@ func changingRoutes(t *testing.T) (admin *h.Client, routes []string) {
 func prepareStep(t *testing.T, admin *h.Client, receiverURL, route string) (*visitor, *strings.Replacer) {
 	app := admin.NewApp()
 	endpoint := app.AddEndpoint(receiverURL)
-	event := app.Publish("invoice.paid", `"private-payload"`)
 	admin.Patch("/v1/installation", h.JSON{"paused": route == "POST /dashboard/resume"}).Expect(http.StatusOK)
-	if strings.HasSuffix(route, "/resume") {
+	if strings.HasSuffix(route, "/resume") || strings.HasSuffix(route, "/skip") {
 		app.UpdateOrg(h.JSON{"paused": true})
 	}
+	event := app.Publish("invoice.paid", `"private-payload"`)
 	var format, keyID string
 	switch {
 	case strings.Contains(route, "/formats/"):

@@ -336,6 +336,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/apps/{app}/webhook/deliveries/{event_id}/skip": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pass over a pending delivery, so that those ordered behind it can go
+         * @description Roles: admin, support, customer.
+         */
+        post: operations["skipDelivery"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apps/{app}/webhook/events/{event_id}": {
         parameters: {
             query?: never;
@@ -846,6 +866,8 @@ export interface components {
              * @example 1
              */
             attempts: number;
+            /** @description While it waits for ordered: the id of the first event that has to end before it. */
+            behind: string | null;
             /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
             endpoint_id: string;
             in_flight: boolean;
@@ -931,8 +953,16 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             next_probe_at: string | null;
+            /** @description Deliveries with the same ordering_key go one at a time, in the Events API's order. */
+            ordered: boolean;
             /** @description When each earlier secret that still signs will stop, the oldest secret first. */
             overlaps_until: string[];
+            /**
+             * Format: int64
+             * @description Its own budget of attempts in any 60 seconds, inside its organisation's.
+             * @example 240
+             */
+            per_minute: number | null;
             /**
              * @description Shown once, when the endpoint is created.
              * @example whsec_…
@@ -978,6 +1008,14 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
+            ordered?: boolean | null;
+            /**
+             * Format: int64
+             * @description Its own budget of attempts in any 60 seconds; null or 0 is none.
+             * @example 240
+             */
+            per_minute?: number | null;
             /**
              * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
              * @example whsec_…
@@ -1218,6 +1256,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
+            ordered?: boolean | null;
             /**
              * @description Created, with its first app, if it does not exist.
              * @example acme
@@ -1225,6 +1265,12 @@ export interface components {
             org: string;
             /** @example Acme Ltd */
             org_name?: string;
+            /**
+             * Format: int64
+             * @description Its own budget of attempts in any 60 seconds; null or 0 is none.
+             * @example 240
+             */
+            per_minute?: number | null;
             /**
              * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
              * @example whsec_…
@@ -1391,7 +1437,7 @@ export interface components {
             error: string | null;
             /** @enum {string} */
             outcome: "delivered" | "failed" | "throttled" | "skipped";
-            /** @description For a wait: paused, retry_after, endpoint_down, per_minute or max_in_flight. */
+            /** @description For a wait: paused, retry_after, endpoint_down, ordered, endpoint_per_minute, per_minute or max_in_flight. */
             reason: string | null;
             /** @description The first 1 KiB of a failure's response. */
             response: string | null;
@@ -1451,6 +1497,14 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
+            ordered?: boolean | null;
+            /**
+             * Format: int64
+             * @description Its own budget of attempts in any 60 seconds; null or 0 is none.
+             * @example 240
+             */
+            per_minute?: number | null;
             /**
              * @description A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
              * @example whsec_…
@@ -1840,6 +1894,11 @@ export interface components {
             prefix?: string;
             /** @description Parts the signatures of the valid secrets. Without it only the oldest valid secret signs. */
             separator?: string;
+        };
+        /** @description A delivery to pass over. */
+        Skip: {
+            /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
+            endpoint_id: string;
         };
         /** @description How the receiver answered a test. */
         TestResult: {
@@ -2946,6 +3005,58 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
+            422: components["responses"]["UnprocessableEntity"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    skipDelivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
+                app: string;
+                /** @description The event's id. */
+                event_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "endpoint_id": "ep_k3v7q2m5x4t6w2y7b3c5dz"
+                 *     }
+                 */
+                "application/json": components["schemas"]["Skip"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventRow"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `in_flight`, `not_pending` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            413: components["responses"]["RequestEntityTooLarge"];
             422: components["responses"]["UnprocessableEntity"];
             429: components["responses"]["TooManyRequests"];
             500: components["responses"]["InternalServerError"];

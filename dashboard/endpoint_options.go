@@ -1,0 +1,16 @@
+package dashboard
+
+import (
+	"doorstep/models"
+)
+
+func (f endpointForm) hasOptions() bool { return f.Ordered || f.PerMinute != nil }
+
+// readOptions adds what was edited under More options to a change.
+func (v *visit) readOptions(change *models.EndpointChange) (err error) {
+	if v.form.Edited("ordered") {
+		change.Ordered.Set(v.form.Get("ordered") == "true")
+	}
+	change.PerMinute, err = v.limit("per_minute")
+	return err
+}
