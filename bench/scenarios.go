@@ -53,6 +53,8 @@ func scenarios() []scenario {
 			workload{name: "drain", orgs: 1, size: 500_000, batch: fillBatch, publishers: fillPublishers, wait: 30 * time.Minute}),
 		alone("recovering 100,000 events that came while the endpoint was off", runRecover,
 			workload{name: "recover", orgs: 1, size: 100_000, batch: fillBatch, publishers: fillPublishers, wait: 10 * time.Minute}),
+		alone("each bulk action on 1,000,000 events of 400 organisations, beside a quiet one", runBulk,
+			workload{name: "bulk", orgs: 400, size: 1_000_000, batch: fillBatch, publishers: fillPublishers, rate: 50, wait: 10 * time.Minute}),
 		alone("doorstep.publish from 64 transactions at once, then what it adds to one", runSQL, workload{name: "sql", size: burst, rate: 50}),
 		alone("a relay with 100,000 rows in a product's own database, then with 50 a second", runRelay,
 			workload{name: "relay", size: 100_000, batch: 100, publishers: fillPublishers, rate: 50}),

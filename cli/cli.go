@@ -19,7 +19,9 @@ const defaultURL = "http://127.0.0.1:8080"
 
 // Commands returns the commands, for the program's root.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{sendCommand(), listenCommand(), eventsCommand(), endpointsCommand(), importCommand(), recoverCommand()}
+	return []*cobra.Command{
+		sendCommand(), listenCommand(), eventsCommand(), endpointsCommand(), importCommand(), recoverCommand(), bulkCommand(),
+	}
 }
 
 // A session is what a command works with.

@@ -11,7 +11,12 @@ import (
 )
 
 func eventsCommand() *cobra.Command {
-	return group("events", "Find events, read their logs and send them again", eventsListCommand(), eventsShowCommand(), eventsRetryCommand())
+	return group("events", "Find events, read their logs, and send them again or cancel them",
+		eventsListCommand(), eventsShowCommand(), eventsRetryCommand(), eventsCancelCommand())
+}
+
+func statusFlag(cmd *cobra.Command, target *[]doorstep.DeliveryStatus) {
+	choicesFlag(cmd, target, "status", "only events with such a delivery", "pending", "delivered", "failed", "skipped", "cancelled", "filtered")
 }
 
 func eventsListCommand() *cobra.Command {
@@ -33,7 +38,7 @@ func eventsListCommand() *cobra.Command {
 				return []any{row.EventID, row.CreatedAt, row.Environment, row.Type, row.Status, len(row.Deliveries)}
 			})
 	})
-	choicesFlag(cmd, &filter.Statuses, "status", "only events with such a delivery", "pending", "delivered", "failed", "skipped")
+	statusFlag(cmd, &filter.Statuses)
 	environmentFlag(cmd, &filter.Environment, "only this environment")
 	typesFlag(cmd, &filter.Types)
 	cmd.Flags().StringArrayVar(&filter.Tags, "tag", nil, "only events with this tag; repeatable")
@@ -64,6 +69,9 @@ func eventsShowCommand() *cobra.Command {
 		t.row("Environment", row.Environment)
 		t.row("Created", row.CreatedAt)
 		t.row("Status", row.Status)
+		if row.CancelledAt != nil {
+			t.row("Cancelled", *row.CancelledAt)
+		}
 		if len(row.Tags) > 0 {
 			t.row("Tags", strings.Join(row.Tags, ", "))
 		}
@@ -81,7 +89,7 @@ func eventsShowCommand() *cobra.Command {
 		if row.EndpointDeleted {
 			t.row()
 			t.row("The endpoint that it went to has been deleted.")
-		} else if len(row.Deliveries)+len(row.MissedBy) == 0 {
+		} else if len(row.Deliveries)+len(row.MissedBy) == 0 && row.CancelledAt == nil {
 			t.row()
 			t.row("No endpoint took it.")
 		}
@@ -147,4 +155,33 @@ func eventsRetryCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&params.EndpointID, "endpoint", "", "send to this endpoint only")
 	return cmd
+}
+
+func eventsCancelCommand() *cobra.Command {
+	return connected(&cobra.Command{
+		Use:     "cancel EVENT_ID...",
+		Short:   "Cancel events, so that nothing more of them is sent",
+		Long:    "Cancels each event's deliveries that are not delivered, and takes it out of the Events API. For many, see doorstep bulk.",
+		Example: "  doorstep events cancel --app acme evt_01a2d963a072787bb69e2a2c13ac80a4",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(cmd *cobra.Command, s *session, ids []string) error {
+		for _, id := range ids {
+			row, err := s.CancelEvent(cmd.Context(), s.app, id)
+			if err != nil {
+				return fmt.Errorf("%s: %w", id, err)
+			}
+			words := row.EventID + " is cancelled."
+			for _, d := range row.Deliveries {
+				if d.InFlight {
+					words += " An attempt to " + d.EndpointID + " is still running."
+				} else if d.Status == doorstep.DeliveryStatusDelivered {
+					words += " It had been delivered to " + d.EndpointID + "."
+				}
+			}
+			if err := s.result(row, "%s", words); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -3,15 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"doorstep/internal/bell"
 	"doorstep/sdk/doorstep"
 )
-
-const recoveryPoll = 250 * time.Millisecond
 
 func recoverCommand() *cobra.Command {
 	var period doorstep.Period
@@ -33,6 +30,9 @@ It ends when all are queued; they then go within the ceilings.`,
 		if err != nil {
 			return fmt.Errorf("%w\nThe recovery %s carries on in the server", err, recovery.ID)
 		}
+		if done.Status == doorstep.RecoveryStatusStopped {
+			return fmt.Errorf("the operator stopped the recovery, after it had queued %d and released %d", done.Queued, done.Released)
+		}
 		return s.result(done, "Queued %s for %s, and released %d that had been waiting.",
 			count(done.Queued, "delivery", "deliveries"), done.EndpointID, done.Released)
 	})
@@ -45,9 +45,9 @@ func (s *session) awaitRecovery(ctx context.Context, recovery *doorstep.Recovery
 	s.MaxRetries = patientRetries
 	bar, done := s.progress(-1)
 	defer done()
-	for recovery.Status != doorstep.RecoveryStatusDone {
+	for recovery.Status == doorstep.RecoveryStatusRunning {
 		bar.Describe(fmt.Sprintf("%d queued, %d released", recovery.Queued, recovery.Released))
-		if !bell.Sleep(ctx.Done(), recoveryPoll) {
+		if !bell.Sleep(ctx.Done(), jobPoll) {
 			return nil, ctx.Err()
 		}
 		if recovery, err = s.GetRecovery(ctx, s.app, recovery.ID); err != nil {

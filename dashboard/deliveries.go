@@ -3,6 +3,7 @@ package dashboard
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 type deliveryList struct {
 	models.Page[*models.Row]
 	path   string
-	filter models.RowFilter
+	filter models.EventFilter
 	// endpoints are the first page of the app's.
 	endpoints models.Page[*models.Endpoint]
 }
@@ -36,9 +37,16 @@ func (v *visit) deliveries() error {
 		return v.search(list, text)
 	}
 	if endpointID := v.form.Get("endpoint_id"); len(v.form.Values["endpoint_id"]) == 1 && v.app == nil {
-		return v.goToEndpoint(endpointID, func(appID string) string {
-			return v.with(v.path("apps", appID, "deliveries"), "endpoint_id", endpointID)
-		})
+		link := func(appID string) string {
+			query := maps.Clone(v.form.Values)
+			query.Del("org")
+			query.Del("app")
+			return v.path("apps", appID, "deliveries") + "?" + query.Encode()
+		}
+		if appID := v.form.Get("app"); models.IsID(appID) {
+			return v.redirect(link(appID))
+		}
+		return v.goToEndpoint(endpointID, link)
 	}
 	err := v.findRows(&list)
 	if refusal, ok := errors.AsType[*models.Error](err); ok && refusal.Field != "" {
@@ -51,17 +59,22 @@ func (v *visit) deliveries() error {
 
 func (v *visit) findRows(list *deliveryList) (err error) {
 	var query struct {
-		models.RowFilter
+		models.EventFilter
 		models.PageRequest
 	}
 	if err := v.readQuery(&query, "since", "until"); err != nil {
 		return err
 	}
-	list.filter = query.RowFilter
-	if v.app == nil {
+	list.filter = query.EventFilter
+	switch {
+	case v.app == nil:
 		list.Page, err = v.Service.RowsAcrossApps(v, v.caller, list.filter, query.PageRequest)
-	} else {
-		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter, query.PageRequest)
+	case query.Org != "":
+		return models.Invalid("org", "is a filter only of the list across apps")
+	case query.App != "":
+		return models.Invalid("app", "is a filter only of the list across apps")
+	default:
+		list.Page, err = v.Service.Rows(v, v.caller, v.app.ID, list.filter.RowFilter, query.PageRequest)
 	}
 	if list.filter.EndpointID != "" {
 		for _, row := range list.Data {
@@ -108,7 +121,21 @@ func (v *visit) eventsWithID(id string) (models.Page[*models.Row], error) {
 // narrowed reports whether any filter but the status is set.
 func (l deliveryList) narrowed() bool {
 	f := l.filter
-	return len(f.Types)+len(f.Tags) > 0 || f.Environment != "" || f.EndpointID != "" || !f.Since.IsZero() || !f.Until.IsZero()
+	f.Statuses = nil
+	return len(f.Query()) > 0
+}
+
+// bulkPath leads to a job on all that the list shows. It is empty if there is none to offer.
+func (l deliveryList) bulkPath(v *visit) string {
+	filter := l.filter
+	actions := v.actions(filter)
+	if len(actions) == 0 || len(filter.Query()) == 0 || v.form.Refusal != nil {
+		return ""
+	}
+	if v.app != nil {
+		filter.App = v.app.ID
+	}
+	return v.newJobPath(actions[0], filter)
 }
 
 // shows reports whether one of statusOptions is chosen.
@@ -131,7 +158,8 @@ func (l deliveryList) endpointOptions() []ui.Option {
 }
 
 var statusOptions = []ui.Option{
-	{Label: "All"}, {Value: "failed", Label: "Failed"}, {Value: "pending", Label: "Pending"}, {Value: "delivered", Label: "Delivered"}, {Value: "skipped", Label: "Skipped"},
+	{Label: "All"}, {Value: "failed", Label: "Failed"}, {Value: "pending", Label: "Pending"}, {Value: "delivered", Label: "Delivered"},
+	{Value: "skipped", Label: "Skipped"}, {Value: "cancelled", Label: "Cancelled"}, {Value: "filtered", Label: "Filtered"},
 }
 
 func environmentOptions(both string) []ui.Option {
@@ -141,6 +169,8 @@ func environmentOptions(both string) []ui.Option {
 // resultOf sums up an event's deliveries, with the last answer of the one that decides its status.
 func resultOf(row *models.Row) (summary, answer string) {
 	switch {
+	case len(row.Deliveries) == 0 && row.CancelledAt != nil:
+		return "Cancelled, with no delivery", ""
 	case len(row.Deliveries) == 0 && len(row.MissedBy) > 0:
 		return "Missed: the endpoint was off", ""
 	case row.EndpointDeleted:
@@ -165,6 +195,10 @@ func resultOf(row *models.Row) (summary, answer string) {
 		summary = fmt.Sprintf("%d of %d delivered", delivered, len(row.Deliveries))
 	case deciding.Status == models.Skipped:
 		return "The endpoint was off", ""
+	case deciding.Status == models.Filtered:
+		return "The endpoint's filter left it out", ""
+	case deciding.Status == models.Cancelled && deciding.Attempts == 0:
+		return "Cancelled while it waited", ""
 	case slices.Contains(models.ThrottleReasons, waitingFor(*deciding)):
 		summary = "Waiting " + waitWords[waitingFor(*deciding)]
 	case deciding.Attempts == 0 && deciding.LastStatusCode == nil && deciding.LastError == nil:

@@ -96,7 +96,7 @@ func (v *visit) showEndpoint(id string) (err error) {
 func onlyTo(endpointID string, row *models.Row) *models.Row {
 	row.Deliveries = slices.DeleteFunc(row.Deliveries, func(d models.Delivery) bool { return d.EndpointID != endpointID })
 	row.MissedBy = slices.DeleteFunc(row.MissedBy, func(id string) bool { return id != endpointID })
-	row.Status = models.RowStatus(row.Deliveries)
+	row.Status = row.OverallStatus()
 	return row
 }
 

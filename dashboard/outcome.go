@@ -14,6 +14,7 @@ const (
 	resentWaiting outcome = "resent-waiting"
 	resentPaused  outcome = "resent-paused"
 	resentToSome  outcome = "resent-to-some"
+	cancelled     outcome = "cancelled"
 	paused        outcome = "paused"
 	resumed       outcome = "resumed"
 	turnedOn      outcome = "on"
@@ -33,6 +34,7 @@ var outcomeWords = map[outcome]string{
 	resentWaiting: "The event is queued again, and has to wait.",
 	resentPaused:  "The event is queued again, but nothing is sent while deliveries are paused.",
 	resentToSome:  "The event is queued again, but not for the endpoints that are off or that missed it.",
+	cancelled:     "The event is cancelled.",
 	paused:        "Deliveries are paused.",
 	resumed:       "Deliveries have resumed.",
 	turnedOn:      "The endpoint is on. That sends nothing old by itself.",

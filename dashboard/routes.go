@@ -65,7 +65,7 @@ func portalRoutes() []route {
 }
 
 func dashboardRoutes() []route {
-	return slices.Concat(sharedRoutes(), []route{
+	return slices.Concat(sharedRoutes(), bulkRoutes(), []route{
 		{"GET /sign-in", anyone, (*visit).signInForm, nil},
 		{"POST /sign-in", anyone, (*visit).signIn, (*visit).signInForm},
 		{"GET ", ops.ReadOrgs, (*visit).overview, nil},

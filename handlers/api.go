@@ -61,6 +61,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	})}
 	a.eventRoutes()
 	a.deliveryRoutes()
+	a.bulkRoutes()
 	a.endpointRoutes()
 	a.importRoutes()
 	a.orgRoutes()

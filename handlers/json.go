@@ -65,6 +65,9 @@ func decodeList[T any](decoder *jsontext.Decoder, list *[]T) error {
 }
 
 func explainJSON(err error) error {
+	if refusal, ok := errors.AsType[*models.Error](err); ok {
+		return refusal
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if strings.Count(string(syntax.JSONPointer), "/") > models.MaxDataDepth {
 			return models.ErrTooDeep("data")

@@ -18,7 +18,8 @@ type rawJSON = json.RawMessage
 var enums = map[string][]any{
 	"Environment":    {"live", "test"},
 	"BodyForm":       {"envelope", "data"},
-	"DeliveryStatus": {"pending", "delivered", "failed", "skipped"},
+	"DeliveryStatus": {"pending", "delivered", "failed", "skipped", "cancelled", "filtered"},
+	"BulkAction":     {"cancel", "recover", "resend", "erase"},
 	"EndpointStatus": {"active", "disabled", "auto_disabled"},
 	"Role":           {"admin", "provisioner", "publisher", "support", "customer", "feed", "metrics"},
 }
@@ -77,7 +78,9 @@ func completeSchemas(schemas map[string]*huma.Schema) {
 // completeField completes the schema of a property or a parameter.
 func completeField(name string, schema *huma.Schema) *huma.Schema {
 	renamed(schema)
-	renamed(schema.Items)
+	if renamed(schema.Items) != nil && schema.Items.Enum != nil {
+		schema.Items = completeField("", schema.Items)
+	}
 	for enum, values := range enums {
 		if len(values) == len(schema.Enum) && !slices.ContainsFunc(values, func(v any) bool { return !slices.Contains(schema.Enum, v) }) {
 			return &huma.Schema{Ref: schemaPrefix + enum, Description: schema.Description}

@@ -56,6 +56,10 @@ func (r EndpointRules) Open(route *Route) (Credentials, error) {
 // LeaseMargin is how long a lease outlasts its attempt's timeout. The SQL function lease_end has the same figure.
 const LeaseMargin = 10 * time.Second
 
+// StartWindow is how long after asking for its lease an attempt may begin without asking whether it still has it.
+// A cancel that meets a lease waits as long, so that no attempt begins after its answer.
+const StartWindow = 500 * time.Millisecond
+
 // A Lease is the sole right to make one attempt of a delivery.
 type Lease struct {
 	Token   int64

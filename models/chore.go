@@ -9,7 +9,7 @@ const (
 	ChoreRetention   Chore = "retention"
 	ChoreTidyQueues  Chore = "tidy-queues"
 	ChorePurge       Chore = "purge"
-	ChoreRecover     Chore = "recover"
+	ChoreBulk        Chore = "bulk"
 	ChoreMail        Chore = "mail"
 	ChoreRollups     Chore = "rollups"
 	ChoreTidyRollups Chore = "tidy-rollups"
@@ -19,6 +19,6 @@ const (
 
 // Chores lists them all.
 var Chores = []Chore{
-	ChoreHealth, ChoreRetention, ChoreTidyQueues, ChorePurge, ChoreRecover, ChoreMail,
+	ChoreHealth, ChoreRetention, ChoreTidyQueues, ChorePurge, ChoreBulk, ChoreMail,
 	ChoreRollups, ChoreTidyRollups, ChoreSweep, ChoreOutbox,
 }

@@ -19,20 +19,20 @@ func ReadQuery(query url.Values, target any) error {
 
 // A RowFilter narrows the list of an app's events. Its empty fields take everything, and its lists any of their values.
 type RowFilter struct {
-	Statuses    []Status    `query:"status,explode" maxItems:"20" enum:"pending,failed,delivered,skipped" doc:"Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several."`
-	Environment Environment `query:"environment" enum:"live,test"`
-	Types       []string    `query:"type,explode" maxItems:"20" doc:"An exact type, or a prefix such as invoice.*. Repeat it to take any of several."`
-	EndpointID  string      `query:"endpoint_id"`
-	Tags        []string    `query:"tag,explode" maxItems:"20" doc:"Events that were published with this tag. Repeat it to take any of several."`
-	Since       Moment      `query:"since" doc:"Events created at or after this time."`
-	Until       Moment      `query:"until" doc:"Events created before this time."`
+	Statuses    []Status    `json:"status,omitempty" query:"status,explode" maxItems:"20" enum:"pending,failed,delivered,cancelled,filtered,skipped" doc:"Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them."`
+	Environment Environment `json:"environment,omitempty" query:"environment" enum:"live,test"`
+	Types       []string    `json:"type,omitempty" query:"type,explode" maxItems:"20" doc:"An exact type, or a prefix such as invoice.*. Give several to take any of them."`
+	EndpointID  string      `json:"endpoint_id,omitempty" query:"endpoint_id"`
+	Tags        []string    `json:"tag,omitempty" query:"tag,explode" maxItems:"20" doc:"Events that were published with this tag. Give several to take any of them."`
+	Since       Moment      `json:"since,omitzero" query:"since" doc:"Events created at or after this time."`
+	Until       Moment      `json:"until,omitzero" query:"until" doc:"Events created before this time."`
 }
 
 // Check refuses a filter that breaks a rule.
 func (f RowFilter) Check() error {
 	for _, status := range f.Statuses {
 		if !slices.Contains(Statuses, status) {
-			return Invalid("status", "must be pending, failed, delivered or skipped")
+			return Invalid("status", "must be pending, failed, delivered, cancelled, filtered or skipped")
 		}
 	}
 	for _, tag := range f.Tags {

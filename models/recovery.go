@@ -27,7 +27,7 @@ func (a Arrears) Capped() bool { return max(a.Pending, a.Failed, a.Missed) > Cou
 type Recovery struct {
 	ID         string     `json:"id"`
 	EndpointID string     `json:"endpoint_id"`
-	Status     string     `json:"status" enum:"running,done" doc:"done once all that was missed is queued."`
+	Status     string     `json:"status" enum:"running,done,stopped" doc:"done once all that was missed is queued. The operator can stop it, as a bulk job."`
 	Queued     int64      `json:"queued" doc:"How many failed, skipped and missed deliveries it has queued so far."`
 	Released   int64      `json:"released" doc:"How many pending deliveries it has brought forward so far."`
 	Since      time.Time  `json:"since" doc:"The start of 1970 if none was given."`

@@ -16,11 +16,13 @@ const (
 	Pending   Status = "pending"
 	Delivered Status = "delivered"
 	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+	Filtered  Status = "filtered"
 	Skipped   Status = "skipped"
 )
 
 // Statuses lists them in the order in which they decide a row's status.
-var Statuses = []Status{Pending, Failed, Delivered, Skipped}
+var Statuses = []Status{Pending, Failed, Delivered, Cancelled, Filtered, Skipped}
 
 // A Row is an event with its deliveries.
 type Row struct {
@@ -32,11 +34,12 @@ type Row struct {
 	Tags            []string    `json:"tags" nullable:"false"`
 	OrderingKey     *string     `json:"ordering_key"`
 	CreatedAt       time.Time   `json:"created_at"`
-	Status          Status      `json:"status" enum:"pending,failed,delivered,skipped" doc:"The first of pending, failed and delivered that a delivery has, else skipped."`
+	Status          Status      `json:"status" enum:"pending,failed,delivered,cancelled,filtered,skipped" doc:"The first of pending, failed, delivered, cancelled and filtered that a delivery has, else skipped. A cancelled event with no deliveries is cancelled."`
 	Body            string      `json:"body" doc:"The exact bytes that are sent, unless a format sends only the data in them."`
 	Deliveries      []Delivery  `json:"deliveries" nullable:"false"`
 	MissedBy        []string    `json:"missed_by" nullable:"false" doc:"The ids of the endpoints that were off when it came, whose filter takes it, and that have no delivery of it."`
 	EndpointDeleted bool        `json:"endpoint_deleted" doc:"It has no deliveries because the endpoints that it went to have been deleted."`
+	CancelledAt     *time.Time  `json:"cancelled_at" doc:"When the event was cancelled, unless it has been sent again since."`
 }
 
 // Data returns the event's data, which ends its body.
@@ -45,10 +48,13 @@ func (r *Row) Data() string {
 	return strings.TrimSuffix(data, "}")
 }
 
-// RowStatus returns the status of an event with these deliveries.
-func RowStatus(deliveries []Delivery) Status {
+// OverallStatus works out the row's status.
+func (r *Row) OverallStatus() Status {
+	if len(r.Deliveries) == 0 && r.CancelledAt != nil {
+		return Cancelled
+	}
 	for _, status := range Statuses {
-		if slices.ContainsFunc(deliveries, func(d Delivery) bool { return d.Status == status }) {
+		if slices.ContainsFunc(r.Deliveries, func(d Delivery) bool { return d.Status == status }) {
 			return status
 		}
 	}
@@ -58,7 +64,7 @@ func RowStatus(deliveries []Delivery) Status {
 // A Delivery is one event on its way to one endpoint.
 type Delivery struct {
 	EndpointID     string      `json:"endpoint_id"`
-	Status         Status      `json:"status" enum:"pending,delivered,failed,skipped"`
+	Status         Status      `json:"status" enum:"pending,delivered,failed,skipped,cancelled,filtered"`
 	Attempts       int         `json:"attempts" doc:"Since it was last sent again."`
 	LastStatusCode *int        `json:"last_status_code"`
 	LastError      *string     `json:"last_error"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"doorstep/models"
+	"doorstep/models/store"
 )
 
 // Publish stores an event and starts its deliveries.
@@ -67,7 +68,8 @@ func (s *Service) Rows(ctx context.Context, c Caller, appID string, filter model
 	if err := cmp.Or(err, filter.Check()); err != nil {
 		return models.Page[*models.Row]{}, err
 	}
-	return s.store.Rows(ctx, scope, filter, page)
+	filter.Environment = scope.Environment
+	return s.store.Rows(ctx, store.Selection{App: scope.App, Filter: models.EventFilter{RowFilter: filter}}, page)
 }
 
 // Row returns an event with its deliveries and their logs.
@@ -94,5 +96,5 @@ func (s *Service) RowsWithID(ctx context.Context, c Caller, eventID string, page
 	if err := c.mayReadAll(); err != nil {
 		return models.Page[*models.Row]{}, err
 	}
-	return s.store.RowsWithID(ctx, eventID, page)
+	return s.store.RowsWithID(ctx, eventID, c.meetsSystemApp(), page)
 }

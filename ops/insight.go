@@ -77,12 +77,18 @@ func (s *Service) Destinations(ctx context.Context, c Caller, row *models.Row) (
 	return s.store.EndpointsByID(ctx, scope, ids)
 }
 
-// RowsAcrossApps lists all apps' events, newest first and without their bodies.
-func (s *Service) RowsAcrossApps(ctx context.Context, c Caller, filter models.RowFilter, page models.PageRequest) (models.Page[*models.Row], error) {
+// RowsAcrossApps lists all apps' events, newest first. An organisation or app that does not exist has none.
+func (s *Service) RowsAcrossApps(ctx context.Context, c Caller, filter models.EventFilter, page models.PageRequest) (models.Page[*models.Row], error) {
 	if err := cmp.Or(c.mayReadAll(), filter.Check()); err != nil {
 		return models.Page[*models.Row]{}, err
 	}
-	return s.store.RowsAcrossApps(ctx, filter, page)
+	selection, err := s.selection(ctx, c, filter)
+	if models.IsNotFound(err) {
+		return models.Page[*models.Row]{Data: []*models.Row{}}, nil
+	} else if err != nil {
+		return models.Page[*models.Row]{}, err
+	}
+	return s.store.Rows(ctx, selection, page)
 }
 
 // FindOrgs searches the organisations by the starts of the words in their own and their apps' ids and names.

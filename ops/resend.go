@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"doorstep/models"
+	"doorstep/models/store"
 )
 
 const testsPerMinute = 20
@@ -84,15 +85,14 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 	if endpoint.Status != models.Active {
 		return nil, models.ErrEndpointOff
 	}
-	id, err := s.store.CreateRecovery(ctx, endpoint, since, until)
+	filter := models.RowFilter{EndpointID: endpoint.ID, Since: models.At(since), Until: models.At(until)}
+	id, err := s.startJob(ctx, store.JobOrder{
+		Selection: store.Selection{App: scope.App, Filter: models.EventFilter{App: scope.App.ID, RowFilter: filter}},
+		Action:    models.BulkRecover, Endpoint: endpoint, IsRecovery: true,
+	})
 	if err != nil {
 		return nil, err
 	}
-	// Most recoveries are one piece, and so are done at once. A worker carries on with the rest.
-	if _, err := s.store.AdvanceRecovery(ctx, id); err != nil {
-		s.engine.Observers.Complain("start a recovery", err)
-	}
-	s.engine.Wake(endpoint.OrgPK)
 	return s.store.Recovery(ctx, scope, id)
 }
 

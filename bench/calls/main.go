@@ -18,6 +18,7 @@ const allowed = 3
 type options struct {
 	program                     string
 	events, orgs, scale, rounds int
+	onlyFilters                 bool
 }
 
 func main() {
@@ -27,6 +28,7 @@ func main() {
 	flag.IntVar(&o.orgs, "orgs", 10_000, "organisations in the large database")
 	flag.IntVar(&o.scale, "scale", 100, "how many times smaller the small database is")
 	flag.IntVar(&o.rounds, "rounds", 15, "how often each call is made; the median is reported")
+	flag.BoolVar(&o.onlyFilters, "filters", false, "time only the list across apps, under each filter and pair")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, o)
@@ -50,7 +52,11 @@ func run(ctx context.Context, o options) (err error) {
 		}
 		fmt.Printf("%d events and %d organisations, ready in %.0f s\n", o.events/divisor, o.orgs/divisor, time.Since(start).Seconds())
 	}
-	for _, tour := range []func(context.Context, *site){tourPages, tourGoSDK, tourTypeScriptSDK, tourCommands} {
+	tours := []func(context.Context, *site){tourFilters, tourPages, tourGoSDK, tourTypeScriptSDK, tourCommands}
+	if o.onlyFilters {
+		tours = tours[:1]
+	}
+	for _, tour := range tours {
 		// Taking turns gives both the same share of whatever else the machine is doing.
 		for range o.rounds {
 			tour(ctx, &small)

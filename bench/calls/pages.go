@@ -20,7 +20,7 @@ var paths = []string{
 	"/dashboard/deliveries", "/dashboard/deliveries?status=failed", "/dashboard/deliveries?status=pending", "/dashboard/deliveries?status=skipped",
 	"/dashboard/deliveries?type=no.such.type", "/dashboard/deliveries?q=invoice:42", "/dashboard/deliveries?q=plan:pro", "/dashboard/deliveries?q={event}",
 	"/dashboard/orgs", "/dashboard/orgs?search=customer", "/dashboard/orgs?search=nobody", "/dashboard/orgs/org1", "/dashboard/orgs/org1/edit", "/dashboard/new-org",
-	"/dashboard/keys", "/dashboard/catalogue", "/dashboard/catalogue/edit?type=type1.done",
+	"/dashboard/bulk", "/dashboard/keys", "/dashboard/catalogue", "/dashboard/catalogue/edit?type=type1.done",
 	"/dashboard/apps/org1/deliveries", "/dashboard/apps/org1/deliveries?status=failed", "/dashboard/apps/org1/deliveries?type=type1.*",
 	"/dashboard/apps/org1/events/{event}", "/dashboard/apps/org1/endpoints", "/dashboard/apps/org1/endpoints/new",
 	"/dashboard/apps/org1/endpoints/ep_1?span=week", "/dashboard/apps/org1/endpoints/ep_1/edit", "/dashboard/apps/org1/settings",

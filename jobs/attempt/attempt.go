@@ -59,7 +59,7 @@ func (r *Runner) prepareAndSend(lease *models.Lease, slot *limiter.Slot) (report
 			report = lease.Fault("Doorstep met a fault of its own, which its log describes")
 		}
 	}()
-	if !hasTime(lease, slot) || !r.Recorder.Up() {
+	if !r.Recorder.Up() || !r.Recorder.stillPending(lease) || !hasTime(lease, slot) {
 		return lease.Unused("")
 	}
 	credentials, err := r.Rules.Open(lease.Route)

@@ -20,6 +20,7 @@ type Recorder struct {
 	observers *observe.Observers
 	wake      func(store.Wake)
 	reports   batch.Group[*models.Report, struct{}]
+	checks    batch.Group[*models.Lease, bool]
 
 	// refused is whether Postgres has refused reports that are still held.
 	refused   atomic.Bool
@@ -30,7 +31,20 @@ type Recorder struct {
 func NewRecorder(db *store.Store, observers *observe.Observers, wake func(store.Wake)) *Recorder {
 	r := &Recorder{store: db, observers: observers, wake: wake}
 	r.reports = batch.Group[*models.Report, struct{}]{Run: r.storeAll, Limit: 1000, Rest: 10 * time.Millisecond}
+	r.checks = batch.Group[*models.Lease, bool]{Run: db.StillPending, Limit: 1000}
 	return r
+}
+
+// stillPending reports whether an attempt may begin. Only one that is late has to ask; see models.StartWindow.
+func (r *Recorder) stillPending(lease *models.Lease) bool {
+	if time.Since(lease.AskedAt) < models.StartWindow {
+		return true
+	}
+	pending, err := r.checks.Do(lease)
+	if err != nil {
+		r.observers.Complain("check a lease", err)
+	}
+	return pending && err == nil
 }
 
 // Up reports whether results can be stored.

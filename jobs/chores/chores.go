@@ -1,5 +1,5 @@
 // Package chores runs the background tasks that send no webhook: health, retention, purging,
-// recoveries and mail. Each is an asynq task that only prompts; Postgres says what there is to do,
+// bulk jobs and mail. All but the jobs are asynq tasks that only prompt; Postgres says what there is to do,
 // so a task may come twice or be lost.
 package chores
 
@@ -56,7 +56,6 @@ type periodic struct {
 func (r *Runner) Run(ctx context.Context) error {
 	mux := asynq.NewServeMux()
 	mux.Handle(string(models.ChorePurge), r.handler(r.purge))
-	mux.Handle(string(models.ChoreRecover), r.handler(r.advanceRecovery))
 	mux.Handle(string(models.ChoreMail), r.handler(r.mail))
 	scheduler := asynq.NewSchedulerFromRedisClient(r.Redis, &asynq.SchedulerOpts{Logger: r.Redis.AsynqLogger()})
 	periodics := []periodic{
@@ -86,6 +85,9 @@ func (r *Runner) Run(ctx context.Context) error {
 		return err
 	}
 	defer scheduler.Shutdown()
+	var bulk sync.WaitGroup
+	defer bulk.Wait()
+	bulk.Go(func() { r.runBulkJobs(ctx) })
 	for bell.Sleep(ctx.Done(), promptEvery) {
 		if r.Redis.Up() {
 			r.promptWaiting(ctx)
@@ -135,9 +137,6 @@ func (r *Runner) promptWaiting(ctx context.Context) {
 	}
 	for _, pk := range waiting.Mails {
 		r.prompt(mailQueue, models.ChoreMail, strconv.FormatInt(pk, 10))
-	}
-	for _, id := range waiting.Recoveries {
-		r.prompt(choresQueue, models.ChoreRecover, id)
 	}
 	if waiting.Purge {
 		r.prompt(choresQueue, models.ChorePurge, "")

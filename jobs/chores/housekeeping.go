@@ -48,17 +48,6 @@ func (r *Runner) purge(ctx context.Context, _ string) (err error) {
 	return err
 }
 
-func (r *Runner) advanceRecovery(ctx context.Context, id string) error {
-	for start := time.Now(); time.Since(start) < turn; {
-		org, err := r.Store.AdvanceRecovery(ctx, id)
-		if err != nil || org == 0 {
-			return err
-		}
-		r.Wake(org)
-	}
-	return nil
-}
-
 // tidyQueues keeps asynq's list to the organisations that have work or are paused.
 func (r *Runner) tidyQueues(ctx context.Context) error {
 	listed, err := r.Redis.Queues()

@@ -37,7 +37,10 @@ func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 	require.NoError(t, err)
 
 	m := &deliveryMachine{store: s, scope: Scope{App: app}, id: models.DeliveryID{Event: receipts[0].IDs[0], Endpoint: endpoint.PK}, status: "pending"}
-	t.Repeat(map[string]func(*rapid.T){"lease": m.lease, "report": m.report, "pass time": m.passTime, "send again": m.sendAgain, "": m.check})
+	t.Repeat(map[string]func(*rapid.T){
+		"lease": m.lease, "report": m.report, "pass time": m.passTime, "send again": m.sendAgain,
+		"cancel": m.cancel, "": m.check,
+	})
 }
 
 func (m *deliveryMachine) lease(t *rapid.T) {
@@ -70,7 +73,14 @@ func (m *deliveryMachine) report(t *rapid.T) {
 	if report.Sent() {
 		m.logged++
 	}
-	if m.outdone {
+	if m.status == "cancelled" && report.Sent() {
+		m.attempts++
+		if report.Kind == models.ReportDelivered {
+			m.status = "delivered"
+		}
+		return
+	}
+	if m.outdone || m.status == "cancelled" {
 		return
 	}
 	if m.early = report.Wait != nil; report.Sent() {
@@ -84,6 +94,9 @@ func (m *deliveryMachine) passTime(t *rapid.T) {
 	_, err := m.store.db.ExecContext(t.Context(), `UPDATE doorstep.backlog
 		SET due_at = due_at - interval '2 hours', lease_until = lease_until - interval '2 hours' WHERE event_id = ?`, m.id.Event)
 	require.NoError(t, err)
+	_, err = m.store.db.ExecContext(t.Context(),
+		"UPDATE doorstep.results SET lease_until = lease_until - interval '2 hours' WHERE event_id = ?", m.id.Event)
+	require.NoError(t, err)
 	m.expired, m.early = true, false
 }
 
@@ -93,7 +106,19 @@ func (m *deliveryMachine) sendAgain(t *rapid.T) {
 	m.status, m.attempts, m.early, m.outdone = "pending", 0, false, true
 }
 
+func (m *deliveryMachine) cancel(t *rapid.T) {
+	require.NoError(t, m.store.CancelEvent(t.Context(), m.scope, m.id.Event.String()))
+	if m.status != "delivered" {
+		m.status = "cancelled"
+	}
+}
+
 func (m *deliveryMachine) check(t *rapid.T) {
+	mayBegin, err := m.store.StillPending(m.leases)
+	require.NoError(t, err)
+	for i, lease := range m.leases {
+		require.Equal(t, lease == m.holder && m.status == "pending", mayBegin[i], "a late attempt may begin")
+	}
 	var statuses []string
 	var attempts, logged int
 	require.NoError(t, m.store.pools.Delivery.QueryRow(t.Context(), `

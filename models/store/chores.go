@@ -7,16 +7,14 @@ import (
 
 // Chores are the background tasks that Postgres has waiting.
 type Chores struct {
-	Mails      []int64  `bun:",array"`
-	Recoveries []string `bun:",array"`
-	Purge      bool
+	Mails []int64 `bun:",array"`
+	Purge bool
 }
 
 // Chores returns what is waiting.
 func (s *Store) Chores(ctx context.Context) (chores Chores, err error) {
 	err = s.db.NewRaw(`SELECT
 		ARRAY(SELECT pk FROM doorstep.notifications WHERE mail_due_at <= now() ORDER BY mail_due_at LIMIT 100) AS mails,
-		ARRAY(SELECT id FROM doorstep.recoveries WHERE finished_at IS NULL ORDER BY created_at LIMIT 100) AS recoveries,
 		coalesce((SELECT min(deleted_at) FROM doorstep.endpoints), (SELECT min(deleted_at) FROM doorstep.apps),
 			(SELECT min(deleted_at) FROM doorstep.orgs)) IS NOT NULL AS purge`).Scan(ctx, &chores)
 	return chores, err

@@ -18,13 +18,14 @@ func addDeliveries(ctx context.Context, db bun.IDB, rows []*models.Row) error {
 		N               int
 		MissedBy        []string `bun:",array"`
 		EndpointDeleted bool
+		CancelledAt     *time.Time
 	}
 	var deliveries []struct {
 		N int
 		models.Delivery
 	}
 	eventsErr := db.NewRaw(`
-		SELECT w.n,
+		SELECT w.n, (SELECT at FROM doorstep.cancellations WHERE event_id = w.id AND NOT lifted) AS cancelled_at,
 			v.endpoint_deleted OR EXISTS (SELECT FROM doorstep.deliveries WHERE event_id = w.id OFFSET 0) AS endpoint_deleted,
 			ARRAY(
 				SELECT e.id FROM unnest(v.off_endpoints) off (pk), LATERAL (
@@ -40,7 +41,8 @@ func addDeliveries(ctx context.Context, db bun.IDB, rows []*models.Row) error {
 			SELECT endpoint_pk, attempts, 'pending' AS status, due_at, urgent, coalesce(lease_until > now(), false) AS in_flight
 			FROM doorstep.backlog WHERE event_id = w.id
 			UNION ALL
-			SELECT endpoint_pk, attempts, status, NULL, false, false FROM doorstep.results WHERE event_id = w.id OFFSET 0) d
+			SELECT endpoint_pk, attempts, status, NULL, false, coalesce(lease_until > now(), false)
+			FROM doorstep.results WHERE event_id = w.id OFFSET 0) d
 		CROSS JOIN LATERAL (
 			SELECT id, p AS endpoint FROM doorstep.endpoints p WHERE pk = d.endpoint_pk AND deleted_at IS NULL OFFSET 0) e
 		LEFT JOIN LATERAL (
@@ -64,9 +66,10 @@ func addDeliveries(ctx context.Context, db bun.IDB, rows []*models.Row) error {
 		row := rows[event.N-1]
 		row.MissedBy = append(row.MissedBy, event.MissedBy...)
 		row.EndpointDeleted = event.EndpointDeleted && len(row.Deliveries) == 0
+		row.CancelledAt = event.CancelledAt
 	}
 	for _, row := range rows {
-		row.Status = models.RowStatus(row.Deliveries)
+		row.Status = row.OverallStatus()
 	}
 	return nil
 }

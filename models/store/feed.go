@@ -33,8 +33,9 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 		Taken, AtEnd bool
 	}
 	var entries []entry
-	taken := ofType(s.db.NewSelect().ColumnExpr("1").
-		Where("v.id >= ? AND v.environment IN (?)", models.FirstEventID(filter.Since.Time()), bun.List(scope.environments())), filter.Types)
+	taken := s.db.NewSelect().ColumnExpr("1").
+		Where("v.id >= ? AND v.environment IN (?)", models.FirstEventID(filter.Since.Time()), bun.List(scope.environments())).
+		Where("?", ofType(filter.Types)).Where("NOT EXISTS (SELECT FROM doorstep.cancellations WHERE event_id = v.id OFFSET 0)")
 	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		return tx.NewRaw(`
 			SELECT id, seq, size, taken, next IS NULL AS at_end FROM (
@@ -68,7 +69,7 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 	}
 	defer release()
 	events, err := loadEvents(ctx, s.db, scope, ids)
-	page.Data = column(events, func(e storedEvent) jsontext.Value { return e.body(scope.App) })
+	page.Data = column(events, func(e storedEvent) jsontext.Value { return e.body(scope.App.ID) })
 	return page, seq, err
 }
 

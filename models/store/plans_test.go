@@ -56,7 +56,7 @@ func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
 	assert.Less(t, read(), 10)
 }
 
-func filterOf(t *testing.T, query string) (filter models.RowFilter) {
+func filterOf(t *testing.T, query string) (filter models.EventFilter) {
 	t.Helper()
 	values, err := url.ParseQuery(query)
 	require.NoError(t, err)
@@ -68,15 +68,22 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.pools.General.Exec(ctx, skewedStore)
 	require.NoError(t, err)
-	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
+	for round, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
 		_, err := s.pools.General.Exec(ctx, statistics)
 		require.NoError(t, err)
-		for _, query := range []string{"", "status=failed", "status=pending", "tag=pro", "status=failed&status=pending", "tag=pro&tag=free"} {
+		for query, rows := range map[string]int{
+			"": 50, "status=failed": 50, "status=pending": 50, "status=delivered": 50, "tag=pro": 50, "type=invoice.*": 50,
+			"status=failed&status=pending": 50, "tag=pro&tag=free": 50, "environment=live": 50, "endpoint_id=ep_quiet": 50,
+			"status=skipped": 0, "status=cancelled": 0, "status=filtered": 0, "type=other": 0, "type=other.*": 0, "environment=test": 0,
+			"status=failed&type=invoice.paid": 50, "status=pending&tag=pro": 50, "tag=pro&endpoint_id=ep_quiet": 50,
+			"tag=pro&type=other": 0, "tag=pro&status=skipped": 0, "tag=pro&environment=test": 0, "tag=free&status=delivered": 0,
+			"status=delivered&type=other": 0, "status=failed&environment=test": 0, "type=invoice.*&environment=test": 0,
+		} {
 			before := rowsRead(t, s)
-			page, err := s.RowsAcrossApps(ctx, filterOf(t, query), models.PageRequest{})
+			page, err := s.Rows(ctx, Selection{Filter: filterOf(t, query)}, models.PageRequest{})
 			require.NoError(t, err)
-			assert.Len(t, page.Data, models.DefaultPageSize, query)
-			assert.LessOrEqual(t, rowsRead(t, s)-before, 3*searchWindow, "%s across apps, after %s", query, statistics)
+			assert.Len(t, page.Data, rows, query)
+			assert.LessOrEqual(t, rowsRead(t, s)-before, 2*piece, "%s across apps, after %s", query, statistics)
 		}
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {
@@ -97,7 +104,7 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				"status=failed&status=pending&tag=pro&tag=free", "status=failed&status=pending&endpoint_id=ep_" + id,
 			} {
 				readsAtMost(2*piece, query, func() error {
-					_, err := s.Rows(ctx, scope, filterOf(t, query), models.PageRequest{})
+					_, err := s.Rows(ctx, Selection{Org: &models.Org{PK: app.OrgPK}, Filter: filterOf(t, query)}, models.PageRequest{})
 					return err
 				})
 			}
@@ -115,12 +122,18 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				_, err := s.Arrears(ctx, &models.Endpoint{PK: app.PK, AppPK: app.PK}, time.UnixMilli(1), time.Now())
 				return err
 			})
-			readsAtMost(12*piece, "a piece of a recovery", func() error {
-				recovery, err := s.CreateRecovery(ctx, &models.Endpoint{PK: app.PK}, time.UnixMilli(1), time.Now())
-				require.NoError(t, err)
-				_, err = s.AdvanceRecovery(ctx, recovery)
-				return err
-			})
+			for _, action := range []models.BulkAction{models.BulkRecover, models.BulkResend, models.BulkCancel, models.BulkErase} {
+				readsAtMost(20*piece, "a job to "+action, func() error {
+					// The oldest of the app's events that are left, of which erase takes one piece.
+					until := time.UnixMilli(1700000000000 + (app.PK-1)*45000 + int64(round+1)*piece)
+					filter := models.EventFilter{RowFilter: models.RowFilter{Until: models.At(until)}}
+					job, err := s.StartJob(ctx, JobOrder{Action: action, Selection: Selection{App: app, Filter: filter}})
+					require.NoError(t, err)
+					progress, err := s.AdvanceJob(ctx, job)
+					assert.Greater(t, progress.Events, piece/2)
+					return err
+				})
+			}
 		}
 	}
 }
@@ -147,7 +160,7 @@ func TestWhatAnEndpointMissedIsFoundAmongWhatItDidNot(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, 2, arrears.Missed)
 		assert.EqualValues(t, 1700000000000, arrears.Oldest.UnixMilli())
-		page, err := s.Rows(ctx, Scope{App: app}, filterOf(t, "endpoint_id=ep_quiet&status=skipped"), models.PageRequest{})
+		page, err := s.Rows(ctx, Selection{App: app, Filter: filterOf(t, "endpoint_id=ep_quiet&status=skipped")}, models.PageRequest{})
 		require.NoError(t, err)
 		assert.Len(t, page.Data, 2)
 		assert.Less(t, rowsRead(t, s)-before, piece, statistics)

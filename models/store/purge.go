@@ -55,6 +55,8 @@ func purgeEndpoint(ctx context.Context, tx bun.Tx) (bool, error) {
 			"DELETE FROM doorstep.backlog" + theirs, "DELETE FROM doorstep.results" + theirs, "DELETE FROM doorstep.log" + theirs,
 			`UPDATE doorstep.events v SET unrouted = true, endpoint_deleted = true WHERE id = ANY (?1::uuid[])
 			AND (SELECT deleted_at IS NULL FROM doorstep.apps WHERE pk = v.app_pk) AND NOT ` + hasDelivery("v.id", "true"),
+			"UPDATE doorstep.cancellations c SET unrouted = true WHERE event_id = ANY (?1::uuid[]) AND NOT lifted AND NOT " +
+				hasDelivery("c.event_id", "true"),
 		}
 	}
 	_, err = exec(ctx, tx, []any{pks[0], uuids(events)}, statements...)

@@ -11,7 +11,7 @@ import (
 
 // Resend makes an event's deliveries pending again from their first attempt: the one to the endpoint
 // if that is not nil, else all whose endpoints are on.
-// An attempt that is running keeps its lease, so the new one follows it.
+// An attempt that is running keeps its lease, even if it was cancelled, so the new one follows it.
 func (s *Store) Resend(ctx context.Context, scope Scope, eventID string, endpoint *models.Endpoint) (due []DueDelivery, err error) {
 	err = s.inTx(ctx, func(tx bun.Tx) error {
 		event, err := lockEvent(ctx, tx, scope, eventID, "NO KEY UPDATE")
@@ -24,8 +24,12 @@ func (s *Store) Resend(ctx context.Context, scope Scope, eventID string, endpoin
 		}
 		args := []any{event.ID, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
-			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent)
-			SELECT id, unnest(?1::bigint[]), now(), octet_length(data), 1, true FROM doorstep.events WHERE id = ?0
+			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent, lease, lease_until)
+			SELECT id, target, now(), octet_length(data), coalesce(r.cycle, 0) + 1, true, r.lease, r.lease_until
+			FROM doorstep.events CROSS JOIN unnest(?1::bigint[]) target LEFT JOIN LATERAL (
+				SELECT cycle, lease, lease_until FROM doorstep.results
+				WHERE event_id = ?0 AND endpoint_pk = target AND lease IS NOT NULL FOR UPDATE) r ON true
+			WHERE id = ?0
 			ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET
 				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false, urgent = true,
 				due_at = CASE WHEN b.lease_until > now() THEN now() ELSE least(b.due_at, now()) END
@@ -36,6 +40,7 @@ func (s *Store) Resend(ctx context.Context, scope Scope, eventID string, endpoin
 		// With the backlog's rows locked, no attempt can write a result after this.
 		_, err = exec(ctx, tx, args,
 			"DELETE FROM doorstep.results WHERE event_id = ?0 AND endpoint_pk = ANY (?1)",
+			"UPDATE doorstep.cancellations SET lifted = true, unrouted = false WHERE event_id = ?0",
 			"SELECT doorstep.mark_routed(ARRAY[?0]::uuid[], ?1)")
 		return err
 	})

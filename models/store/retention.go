@@ -78,10 +78,10 @@ func deleteErasedKeys(ctx context.Context, tx bun.Tx, condition string, value an
 	return deleted > 0, err
 }
 
-// ExpireRecords deletes the notifications and finished recoveries that are older than the cutoff.
+// ExpireRecords deletes the notifications and finished bulk jobs that are older than the cutoff.
 func (s *Store) ExpireRecords(ctx context.Context, cutoff time.Time) error {
 	_, err := exec(ctx, s.db, []any{cutoff},
 		"DELETE FROM doorstep.notifications WHERE created_at < ?",
-		"DELETE FROM doorstep.recoveries WHERE finished_at < ?")
+		"DELETE FROM doorstep.bulk_jobs WHERE finished_at < ?")
 	return err
 }

@@ -23,8 +23,8 @@ type storedEvent struct {
 // eventColumns are those of a storedEvent v, without its data.
 const eventColumns = "v.id, v.caller_id, v.environment, v.type, v.ordering_key, v.tags"
 
-func (e storedEvent) body(app *models.App) []byte {
-	event := models.Event{ID: e.ID, CallerID: e.CallerID, AppID: app.ID, Environment: e.Environment, Type: e.Type, Data: e.Data}
+func (e storedEvent) body(appID string) []byte {
+	event := models.Event{ID: e.ID, CallerID: e.CallerID, AppID: appID, Environment: e.Environment, Type: e.Type, Data: e.Data}
 	return event.Body()
 }
 
@@ -46,10 +46,10 @@ func loadEvents(ctx context.Context, db bun.IDB, scope Scope, ids []models.Event
 }
 
 // rowsOf gives events their bodies and their deliveries.
-func rowsOf(ctx context.Context, db bun.IDB, app *models.App, events []storedEvent) ([]*models.Row, error) {
-	rows := column(events, func(e storedEvent) *models.Row {
-		row := e.row(app.ID)
-		row.Body = string(e.body(app))
+func rowsOf(ctx context.Context, db bun.IDB, events []foundEvent) ([]*models.Row, error) {
+	rows := column(events, func(e foundEvent) *models.Row {
+		row := e.row()
+		row.Body = string(e.body(e.AppID))
 		return row
 	})
 	return rows, addDeliveries(ctx, db, rows)
@@ -63,7 +63,7 @@ func (s *Store) Row(ctx context.Context, scope Scope, eventID string) (row *mode
 		if err != nil {
 			return err
 		}
-		rows, err := rowsOf(ctx, tx, scope.App, []storedEvent{event})
+		rows, err := rowsOf(ctx, tx, []foundEvent{{storedEvent: event, AppID: scope.App.ID}})
 		if err != nil {
 			return err
 		}

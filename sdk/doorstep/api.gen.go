@@ -15,10 +15,27 @@ const (
 	BodyFormEnvelope BodyForm = "envelope"
 )
 
+// Defines values for BulkAction.
+const (
+	BulkActionCancel  BulkAction = "cancel"
+	BulkActionErase   BulkAction = "erase"
+	BulkActionRecover BulkAction = "recover"
+	BulkActionResend  BulkAction = "resend"
+)
+
+// Defines values for BulkJobStatus.
+const (
+	BulkJobStatusDone    BulkJobStatus = "done"
+	BulkJobStatusRunning BulkJobStatus = "running"
+	BulkJobStatusStopped BulkJobStatus = "stopped"
+)
+
 // Defines values for DeliveryStatus.
 const (
+	DeliveryStatusCancelled DeliveryStatus = "cancelled"
 	DeliveryStatusDelivered DeliveryStatus = "delivered"
 	DeliveryStatusFailed    DeliveryStatus = "failed"
+	DeliveryStatusFiltered  DeliveryStatus = "filtered"
 	DeliveryStatusPending   DeliveryStatus = "pending"
 	DeliveryStatusSkipped   DeliveryStatus = "skipped"
 )
@@ -81,6 +98,7 @@ const (
 const (
 	RecoveryStatusDone    RecoveryStatus = "done"
 	RecoveryStatusRunning RecoveryStatus = "running"
+	RecoveryStatusStopped RecoveryStatus = "stopped"
 )
 
 // Defines values for RetrySchedulePreset.
@@ -159,6 +177,57 @@ type AppPage struct {
 // BodyForm What a request has as its body: the envelope, or the data alone.
 type BodyForm string
 
+// BulkAction What a job does to each event.
+type BulkAction string
+
+// BulkJob Work on the events that a filter took when it started.
+type BulkJob struct {
+	// Action What a job does to each event.
+	Action BulkAction `json:"action"`
+
+	// CreatedAt Examples: 2027-01-02T10:00:00Z
+	CreatedAt time.Time `json:"created_at"`
+
+	// Done How many of them it has dealt with.
+	Done int `json:"done"`
+
+	// Filter Which events to take: those that every field given takes.
+	Filter EventFilter `json:"filter"`
+
+	// FinishedAt Examples: 2027-01-02T10:00:00Z
+	FinishedAt *time.Time `json:"finished_at"`
+
+	// ID Examples: job_w2y7b3c5dzk3v7q2m5x4t6
+	ID string `json:"id"`
+
+	// Matched How many events it took on.
+	Matched int           `json:"matched"`
+	Status  BulkJobStatus `json:"status"`
+
+	// TagsForgotten The filter had tags that it no longer shows, because an erase was given them.
+	TagsForgotten bool `json:"tags_forgotten"`
+}
+
+// BulkJobStatus defines model for BulkJob.Status.
+type BulkJobStatus string
+
+// BulkJobPage defines model for BulkJobPage.
+type BulkJobPage struct {
+	Data []BulkJob `json:"data"`
+
+	// NextCursor Pass it as cursor for the next page; null on the last.
+	NextCursor *string `json:"next_cursor"`
+}
+
+// BulkPreview What a job would take on.
+type BulkPreview struct {
+	// Matched How many events a job would take on now.
+	Matched int `json:"matched"`
+
+	// Sample The newest of them, ten at most.
+	Sample []EventRow `json:"sample"`
+}
+
 // Delivery One event on its way to one endpoint.
 type Delivery struct {
 	// Attempts Since it was last sent again.
@@ -182,7 +251,7 @@ type Delivery struct {
 	// Examples: 2027-01-02T10:00:00Z
 	NextAttemptAt *time.Time `json:"next_attempt_at"`
 
-	// Status The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
+	// Status The state of a delivery: failed has used up its attempts, skipped came due while its endpoint was off, cancelled was stopped by an admin, and filtered was not wanted by its endpoint.
 	Status DeliveryStatus `json:"status"`
 
 	// WaitingFor Why a pending delivery is not in flight now: a reason of the log, or retry (it is not due yet), turn (nothing holds it up) or endpoint_off (it will be skipped).
@@ -194,7 +263,7 @@ type Delivery struct {
 	WaitingUntil *time.Time `json:"waiting_until"`
 }
 
-// DeliveryStatus The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
+// DeliveryStatus The state of a delivery: failed has used up its attempts, skipped came due while its endpoint was off, cancelled was stopped by an admin, and filtered was not wanted by its endpoint.
 type DeliveryStatus string
 
 // Endpoint Where a customer receives webhooks.
@@ -313,6 +382,42 @@ type EndpointStatus string
 // Environment One of an app's two sides, which never mix.
 type Environment string
 
+// EventFilter Which events to take: those that every field given takes.
+type EventFilter struct {
+	// App Only this app's events. Those of doorstep.system are taken only if it is named, by an admin.
+	App string `json:"app,omitempty,omitzero"`
+
+	// EndpointID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
+	EndpointID string `json:"endpoint_id,omitempty,omitzero"`
+
+	// Environment One of an app's two sides, which never mix.
+	Environment Environment `json:"environment,omitempty,omitzero"`
+
+	// Org Only this organisation's events.
+	Org string `json:"org,omitempty,omitzero"`
+
+	// Since Events created at or after this time.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	Since time.Time `json:"since,omitempty,omitzero"`
+
+	// Status Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them.
+	Status []DeliveryStatus `json:"status,omitempty,omitzero"`
+
+	// Tag Events that were published with this tag. Give several to take any of them.
+	Tag []string `json:"tag,omitempty,omitzero"`
+
+	// Type An exact type, or a prefix such as invoice.*. Give several to take any of them.
+	//
+	// Examples: ["invoice.*"]
+	Type []string `json:"type,omitempty,omitzero"`
+
+	// Until Events created before this time.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	Until time.Time `json:"until,omitempty,omitzero"`
+}
+
 // EventPage Part of the Events API.
 type EventPage struct {
 	// Data The bodies, as receivers get them.
@@ -335,6 +440,11 @@ type EventRow struct {
 	// Examples: {"id":"evt_01a2d963a072787bb69e2a2c13ac80a4","type":"invoice.paid","timestamp":"2027-01-02T10:00:00.000Z","app_id":"acme","environment":"live","data":{"total":42}}
 	Body string `json:"body"`
 
+	// CancelledAt When the event was cancelled, unless it has been sent again since.
+	//
+	// Examples: 2027-01-02T10:00:00Z
+	CancelledAt *time.Time `json:"cancelled_at"`
+
 	// CreatedAt Examples: 2027-01-02T10:00:00Z
 	CreatedAt  time.Time  `json:"created_at"`
 	Deliveries []Delivery `json:"deliveries"`
@@ -354,7 +464,7 @@ type EventRow struct {
 	MissedBy    []string `json:"missed_by"`
 	OrderingKey *string  `json:"ordering_key"`
 
-	// Status The first of pending, failed and delivered that a delivery has, else skipped.
+	// Status The first of pending, failed, delivered, cancelled and filtered that a delivery has, else skipped. A cancelled event with no deliveries is cancelled.
 	Status DeliveryStatus `json:"status"`
 
 	// Tags Examples: ["invoice:4711"]
@@ -691,6 +801,18 @@ type NewApp struct {
 	Name string `json:"name,omitempty,omitzero"`
 }
 
+// NewBulkJob A job to start, or to try.
+type NewBulkJob struct {
+	// Action What a job does to each event.
+	Action BulkAction `json:"action"`
+
+	// DryRun true changes nothing, and answers 200 with a count and a sample.
+	DryRun bool `json:"dry_run,omitempty,omitzero"`
+
+	// Filter Which events to take: those that every field given takes.
+	Filter EventFilter `json:"filter"`
+}
+
 // NewEndpoint An endpoint to create.
 type NewEndpoint struct {
 	// Description Examples: Billing
@@ -1012,14 +1134,14 @@ type Recovery struct {
 	// Examples: 2027-01-02T10:00:00Z
 	Since time.Time `json:"since"`
 
-	// Status done once all that was missed is queued.
+	// Status done once all that was missed is queued. The operator can stop it, as a bulk job.
 	Status RecoveryStatus `json:"status"`
 
 	// Until Examples: 2027-01-02T10:00:00Z
 	Until time.Time `json:"until"`
 }
 
-// RecoveryStatus done once all that was missed is queued.
+// RecoveryStatus done once all that was missed is queued. The operator can stop it, as a bulk job.
 type RecoveryStatus string
 
 // Resent An event that is queued again.
@@ -1186,7 +1308,7 @@ type ListEndpointsParams struct {
 
 // ListDeliveriesParams defines parameters for ListDeliveries.
 type ListDeliveriesParams struct {
-	// Status Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several.
+	// Status Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them.
 	Status DeliveryStatus
 
 	// Statuses repeats Status.
@@ -1195,7 +1317,7 @@ type ListDeliveriesParams struct {
 	// Environment Only this environment.
 	Environment Environment
 
-	// Type An exact type, or a prefix such as invoice.*. Repeat it to take any of several.
+	// Type An exact type, or a prefix such as invoice.*. Give several to take any of them.
 	Type string
 
 	// Types repeats Type.
@@ -1204,7 +1326,7 @@ type ListDeliveriesParams struct {
 	// EndpointID Events with a delivery to this endpoint, or that it missed.
 	EndpointID string
 
-	// Tag Events that were published with this tag. Repeat it to take any of several.
+	// Tag Events that were published with this tag. Give several to take any of them.
 	Tag string
 
 	// Tags repeats Tag.
@@ -1233,6 +1355,60 @@ type SendAgainParams struct {
 type TestAppParams struct {
 	// Environment Only this environment.
 	Environment Environment
+}
+
+// ListBulkJobsParams defines parameters for ListBulkJobs.
+type ListBulkJobsParams struct {
+	// Limit The most items to return.
+	Limit int
+
+	// Cursor The next_cursor of the page before.
+	Cursor string
+}
+
+// ListDeliveriesAcrossAppsParams defines parameters for ListDeliveriesAcrossApps.
+type ListDeliveriesAcrossAppsParams struct {
+	// Org Only this organisation's events.
+	Org string
+
+	// App Only this app's events. Those of doorstep.system are taken only if it is named, by an admin.
+	App string
+
+	// Status Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them.
+	Status DeliveryStatus
+
+	// Statuses repeats Status.
+	Statuses []DeliveryStatus
+
+	// Environment Only this environment.
+	Environment Environment
+
+	// Type An exact type, or a prefix such as invoice.*. Give several to take any of them.
+	Type string
+
+	// Types repeats Type.
+	Types []string
+
+	// EndpointID Events with a delivery to this endpoint, or that it missed.
+	EndpointID string
+
+	// Tag Events that were published with this tag. Give several to take any of them.
+	Tag string
+
+	// Tags repeats Tag.
+	Tags []string
+
+	// Since Events created at or after this time.
+	Since time.Time
+
+	// Until Events created before this time.
+	Until time.Time
+
+	// Limit The most items to return.
+	Limit int
+
+	// Cursor The next_cursor of the page before.
+	Cursor string
 }
 
 // ListEventTypesParams defines parameters for ListEventTypes.
@@ -1324,6 +1500,12 @@ func (c *Client) ListEvents(ctx context.Context, app string, params ListEventsPa
 func (c *Client) EraseEvent(ctx context.Context, app string, eventID string) error {
 	r := newRequest("DELETE", "/v1/apps/{app}/events/{event_id}", app, eventID)
 	return c.call(ctx, r, nil)
+}
+
+// CancelEvent calls POST /v1/apps/{app}/events/{event_id}/cancel: cancel an event, so that nothing more of it is sent.
+func (c *Client) CancelEvent(ctx context.Context, app string, eventID string) (*EventRow, error) {
+	r := newRequest("POST", "/v1/apps/{app}/events/{event_id}/cancel", app, eventID)
+	return fetch[EventRow](ctx, c, r)
 }
 
 // GetFormatsInUse calls GET /v1/apps/{app}/formats: read the formats that an app's receivers get.
@@ -1468,6 +1650,69 @@ func (c *Client) TestApp(ctx context.Context, app string, params TestAppParams) 
 	r := newRequest("POST", "/v1/apps/{app}/webhook/test", app)
 	setQuery(r, "environment", params.Environment)
 	return fetch[TestResult](ctx, c, r)
+}
+
+// ListBulkJobs calls GET /v1/bulk: list bulk jobs, newest first.
+func (c *Client) ListBulkJobs(ctx context.Context, params ListBulkJobsParams) (*BulkJobPage, error) {
+	r := newRequest("GET", "/v1/bulk")
+	setQuery(r, "limit", params.Limit)
+	setQuery(r, "cursor", params.Cursor)
+	return fetch[BulkJobPage](ctx, c, r)
+}
+
+// AllBulkJobs yields every item of ListBulkJobs, fetching pages as they are needed. An error is the last thing that it yields.
+func (c *Client) AllBulkJobs(ctx context.Context, params ListBulkJobsParams) iter.Seq2[BulkJob, error] {
+	return paginate(params.Cursor, func(cursor string) ([]BulkJob, *string, error) {
+		next := params
+		next.Cursor = cursor
+		page, err := c.ListBulkJobs(ctx, next)
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.Data, page.NextCursor, nil
+	})
+}
+
+// GetBulkJob calls GET /v1/bulk/{id}: read a bulk job's progress.
+func (c *Client) GetBulkJob(ctx context.Context, id string) (*BulkJob, error) {
+	r := newRequest("GET", "/v1/bulk/{id}", id)
+	return fetch[BulkJob](ctx, c, r)
+}
+
+// StopBulkJob calls POST /v1/bulk/{id}/stop: stop a bulk job.
+func (c *Client) StopBulkJob(ctx context.Context, id string) (*BulkJob, error) {
+	r := newRequest("POST", "/v1/bulk/{id}/stop", id)
+	return fetch[BulkJob](ctx, c, r)
+}
+
+// ListDeliveriesAcrossApps calls GET /v1/deliveries: list all apps' events with their deliveries, newest first.
+func (c *Client) ListDeliveriesAcrossApps(ctx context.Context, params ListDeliveriesAcrossAppsParams) (*EventRowPage, error) {
+	r := newRequest("GET", "/v1/deliveries")
+	setQuery(r, "org", params.Org)
+	setQuery(r, "app", params.App)
+	setQueryList(r, "status", params.Status, params.Statuses)
+	setQuery(r, "environment", params.Environment)
+	setQueryList(r, "type", params.Type, params.Types)
+	setQuery(r, "endpoint_id", params.EndpointID)
+	setQueryList(r, "tag", params.Tag, params.Tags)
+	setQuery(r, "since", params.Since)
+	setQuery(r, "until", params.Until)
+	setQuery(r, "limit", params.Limit)
+	setQuery(r, "cursor", params.Cursor)
+	return fetch[EventRowPage](ctx, c, r)
+}
+
+// AllDeliveriesAcrossApps yields every item of ListDeliveriesAcrossApps, fetching pages as they are needed. An error is the last thing that it yields.
+func (c *Client) AllDeliveriesAcrossApps(ctx context.Context, params ListDeliveriesAcrossAppsParams) iter.Seq2[EventRow, error] {
+	return paginate(params.Cursor, func(cursor string) ([]EventRow, *string, error) {
+		next := params
+		next.Cursor = cursor
+		page, err := c.ListDeliveriesAcrossApps(ctx, next)
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.Data, page.NextCursor, nil
+	})
 }
 
 // ListEventTypes calls GET /v1/event-types: list the catalogue.

@@ -65,7 +65,7 @@ func TestOpenAPIDocumentDescribesTheServer(t *testing.T) {
 			event := app.Publish("invoice.paid", `{"total":42}`)
 			app.WaitStatus(event, "delivered")
 			id := h.Decode[h.Key](server.Post("/v1/keys", h.JSON{"role": "metrics"}), 201).ID
-			if operation.OperationID == "getRecovery" {
+			if operation.OperationID == "getRecovery" || strings.HasPrefix(template, "/v1/bulk/") {
 				id = app.StartRecovery(endpoint).ID
 			}
 			server.Put("/v1/event-types/"+app.ID, h.JSON{}).Expect(200)

@@ -20,6 +20,7 @@ func (s *Server) Age(app *App, by time.Duration) {
 			SELECT e.pk, e.app_pk FROM doorstep.endpoints e JOIN doorstep.apps a ON a.pk = e.app_pk WHERE a.id = '%[1]s';
 		UPDATE doorstep.events SET id = pg_temp.aged(id) WHERE app_pk IN (SELECT app_pk FROM own);
 		UPDATE doorstep.event_tags SET event_id = pg_temp.aged(event_id) WHERE app_pk IN (SELECT app_pk FROM own);
+		UPDATE doorstep.cancellations SET event_id = pg_temp.aged(event_id) WHERE app_pk IN (SELECT app_pk FROM own);
 		UPDATE doorstep.backlog SET event_id = pg_temp.aged(event_id), due_at = pg_temp.aged(due_at),
 			tried_at = pg_temp.aged(tried_at), not_before = pg_temp.aged(not_before)
 		WHERE endpoint_pk IN (SELECT pk FROM own);

@@ -78,6 +78,19 @@ var rules = map[string]string{
 	"POST /v1/apps/:app/webhook-endpoints/:eid/test":          readers,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/recover":       readers,
 
+	"POST /v1/apps/:app/events/:event_id/cancel":     admins,
+	"GET /v1/deliveries":                             operators,
+	"POST /v1/bulk":                                  operators,
+	"GET /v1/bulk":                                   operators,
+	"GET /v1/bulk/:id":                               operators,
+	"POST /v1/bulk/:id/stop":                         operators,
+	"POST /dashboard/apps/:app/events/:event/cancel": admins,
+	"GET /dashboard/bulk":                            operators,
+	"GET /dashboard/new-job":                         operators,
+	"POST /dashboard/new-job":                        operators,
+	"GET /dashboard/bulk/:job":                       operators,
+	"POST /dashboard/bulk/:job/stop":                 operators,
+
 	"GET /site":                                              readers + " stranger",
 	"GET /site/*":                                            readers + " stranger",
 	"GET /site/assets/:name":                                 everyone,
@@ -163,9 +176,10 @@ func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map
 	feedKeys := customer.get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys")
 	key := h.Key{ID: feedKeys.Find(".keys small.code").Text(), Key: feedKeys.secret()}
 	event := app.Publish("invoice.paid", `{}`)
-	w := &world{visitors: maps.Clone(outsiders), recovery: app.StartRecovery(endpoint).ID, names: strings.NewReplacer(
+	recovery := app.StartRecovery(endpoint).ID
+	w := &world{visitors: maps.Clone(outsiders), recovery: recovery, names: strings.NewReplacer(
 		":org", app.OrgID, ":app", app.ID, ":eid", endpoint.ID, ":endpoint", endpoint.ID, ":event_id", event, ":event", event,
-		":key", key.ID, ":id", key.ID, ":type", eventType, ":name", "pages.css")}
+		"bulk/:id", "bulk/"+recovery, ":job", recovery, ":key", key.ID, ":id", key.ID, ":type", eventType, ":name", "pages.css")}
 	w.visitors["customer"] = holding(customer, admin.NewKey("customer", h.JSON{"app_id": app.ID}))
 	w.visitors["feed"] = holding(newVisitor(t, admin.URL), key.Key)
 	return w

@@ -74,6 +74,9 @@ func (s *stage) fill(t *testing.T) {
 			LATERAL (SELECT (420 + 110 * sin(m / 7.0) + m * 37 % 60)::integer AS n, m * 13 % 5 + greatest(0, 90 - 22 * abs(m - 17)) AS bad) counts
 		ON CONFLICT DO NOTHING`)
 	require.NoError(t, err)
+	s.paths["new-job"] = "/dashboard/new-job?action=cancel&type=customer.created"
+	s.paths["job"] = "/dashboard/bulk/" + s.StartJob("cancel", h.JSON{"tag": "invoice:4702", "since": "2027-01-02T10:00:00.123456Z"}).ID
+	s.paths["jobs"] = "/dashboard/bulk"
 	s.paths["event"] = "/dashboard/apps/acme/events/" + event
 	s.paths["portal-endpoint"] = "/portal/apps/acme/endpoints/" + failing.ID
 }

@@ -10,6 +10,7 @@ BEGIN
     DELETE FROM doorstep.backlog WHERE event_id = ANY (event_ids);
     DELETE FROM doorstep.results WHERE event_id = ANY (event_ids);
     DELETE FROM doorstep.log WHERE event_id = ANY (event_ids);
+    DELETE FROM doorstep.cancellations WHERE event_id = ANY (event_ids);
     WITH gone AS (DELETE FROM doorstep.events WHERE id = ANY (event_ids) RETURNING id, app_pk, tags)
     DELETE FROM doorstep.event_tags WHERE ctid = ANY (ARRAY(
         SELECT (

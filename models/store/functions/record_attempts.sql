@@ -28,6 +28,10 @@ BEGIN
     LEFT JOIN LATERAL (
         SELECT ctid AS tid, cycle, urgent FROM doorstep.backlog
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
+    IF array_position(tids, NULL) IS NOT NULL THEN
+        PERFORM doorstep.record_cancelled(
+            event_ids, endpoint_pks, tokens, numbers, kinds, ats, urls, status_codes, errors, durations, responses, bodies);
+    END IF;
 
     WITH report AS MATERIALIZED (
         SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason

@@ -31,9 +31,6 @@ COMMENT ON COLUMN doorstep.events.numbered_at IS 'Set only where seq is a plain 
 -- 'operator' or 'customer'. It was not recorded for earlier keys, which may be either's.
 ALTER TABLE doorstep.keys ADD made_by text NOT NULL DEFAULT 'unknown';
 
--- step: Count what each recovery brought forward
-ALTER TABLE doorstep.recoveries ADD released bigint NOT NULL DEFAULT 0;
-
 -- step: Note which events lost their last delivery with its endpoint
 ALTER TABLE doorstep.events ADD endpoint_deleted boolean NOT NULL DEFAULT false;
 
@@ -197,6 +194,73 @@ ALTER TABLE doorstep.events ADD caller_id text COLLATE "C", ADD ordering_key tex
 -- step: Note which environment holds an erased event's id
 ALTER TABLE doorstep.erased_keys ADD environment text COLLATE "C";
 
+-- step: Keep cancellations
+-- Apart from the events, so that cancelling one does not copy it.
+CREATE TABLE doorstep.cancellations (
+    event_id uuid PRIMARY KEY,
+    app_pk   bigint NOT NULL,
+    at       timestamptz NOT NULL DEFAULT now(),
+    unrouted boolean NOT NULL, -- it has no delivery; this takes the place of the event's own
+    lifted   boolean NOT NULL DEFAULT false -- it has been sent again since; the Events API still leaves it out
+);
+CREATE INDEX cancellations_unrouted ON doorstep.cancellations (app_pk, event_id) WHERE unrouted;
+CREATE INDEX cancellations_unrouted_across_apps ON doorstep.cancellations (event_id) WHERE unrouted AND app_pk % 1 = 0;
+
+-- step: Let a delivery that is cancelled during an attempt keep its lease
+ALTER TABLE doorstep.results ADD lease bigint, ADD lease_until timestamptz, ADD cycle integer;
+
+-- step: Index the deliveries of all apps that ended without success
+-- As in the next two, the condition on a number is always true, and keeps other queries off the index.
+CREATE INDEX CONCURRENTLY results_undelivered ON doorstep.results (status, event_id) WHERE status <> 'delivered' AND attempts >= 0;
+
+-- step: Index the events of all apps that have no delivery
+CREATE INDEX CONCURRENTLY events_unrouted_across_apps ON doorstep.events (id) WHERE unrouted AND app_pk % 1 = 0;
+
+-- step: Index the events of all apps by type
+CREATE INDEX CONCURRENTLY events_by_type_across_apps ON doorstep.events (type, environment, id) WHERE app_pk % 1 = 0;
+
+-- step: Drop the index of failed deliveries
+DROP INDEX CONCURRENTLY IF EXISTS doorstep.results_failed;
+
+-- step: Keep bulk jobs
+CREATE TABLE doorstep.bulk_jobs (
+    pk             bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id             text NOT NULL UNIQUE,
+    action         text NOT NULL,
+    is_recovery    boolean NOT NULL, -- it was started by an endpoint's Recover
+    -- The filter, as it was given.
+    org_id         text,
+    app_id         text,
+    endpoint_id    text,
+    environment    text,
+    types          text[],
+    tags           text[],
+    statuses       text[],
+    since          timestamptz,
+    until          timestamptz,
+    tags_forgotten boolean NOT NULL DEFAULT false,
+    endpoint_pk    bigint,
+    status         text NOT NULL DEFAULT 'running',
+    matched        bigint NOT NULL DEFAULT 0,
+    done           bigint NOT NULL DEFAULT 0,
+    queued         bigint NOT NULL DEFAULT 0,
+    released       bigint NOT NULL DEFAULT 0,
+    probed         bigint[] NOT NULL DEFAULT '{}', -- the held endpoints whose probe it has brought forward
+    settles_at     timestamptz, -- until then, an attempt of something that it cancelled may still begin
+    created_at     timestamptz NOT NULL DEFAULT now(),
+    finished_at    timestamptz
+);
+CREATE INDEX bulk_jobs_running ON doorstep.bulk_jobs (pk) WHERE status = 'running';
+
+-- The events that a job has yet to deal with, oldest first.
+CREATE TABLE doorstep.bulk_pieces (
+    job_pk    bigint NOT NULL REFERENCES doorstep.bulk_jobs ON DELETE CASCADE,
+    n         integer NOT NULL,
+    event_ids uuid[] NOT NULL,
+    PRIMARY KEY (job_pk, n)
+);
+ALTER TABLE doorstep.bulk_pieces ALTER event_ids SET STORAGE EXTERNAL;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations
@@ -260,3 +324,35 @@ SELECT max(pk)::text, count(*) FROM piece;
 
 -- step: Let apps use the same id for their endpoints
 ALTER TABLE doorstep.endpoints DROP CONSTRAINT endpoints_id_key;
+
+-- backfill: Make each recovery a bulk job
+WITH moved AS (
+    DELETE FROM doorstep.recoveries WHERE id IN (SELECT id FROM doorstep.recoveries ORDER BY created_at LIMIT 100) RETURNING *
+), recovery AS (
+    SELECT r.*, e.id AS endpoint_id, e.app_pk, e.environment, (SELECT id FROM doorstep.apps WHERE pk = e.app_pk) AS app_id,
+        rpad(lpad(to_hex(greatest(0, ceil(extract(epoch FROM r.until) * 1000))::bigint), 12, '0'), 32, '0')::uuid AS before
+    FROM moved r JOIN doorstep.endpoints e ON e.pk = r.endpoint_pk
+), left_over AS (
+    SELECT r.id, v.event_id, (row_number() OVER (PARTITION BY r.id ORDER BY v.event_id) - 1) / 1000 AS n
+    FROM (SELECT * FROM recovery WHERE finished_at IS NULL) r, LATERAL (
+        SELECT event_id FROM doorstep.deliveries
+        WHERE endpoint_pk = r.endpoint_pk AND status IN ('pending', 'failed', 'skipped') AND event_id > r.reached AND event_id < r.before
+        UNION
+        SELECT id FROM doorstep.events
+        WHERE app_pk = r.app_pk AND environment = r.environment AND off_endpoints IS NOT NULL AND id > r.reached AND id < r.before
+          AND r.endpoint_pk = ANY (off_endpoints)) v
+), job AS (
+    INSERT INTO doorstep.bulk_jobs (
+        id, action, is_recovery, app_id, endpoint_id, since, until, endpoint_pk, status, matched, done, queued, created_at, finished_at)
+    SELECT id, 'recover', true, app_id, endpoint_id, since, until, endpoint_pk,
+        CASE WHEN finished_at IS NULL THEN 'running' ELSE 'done' END,
+        queued + (SELECT count(*) FROM left_over l WHERE l.id = r.id), queued, queued, created_at, finished_at
+    FROM recovery r ORDER BY created_at
+    RETURNING pk, id
+), listed AS (
+    INSERT INTO doorstep.bulk_pieces (job_pk, n, event_ids)
+    SELECT job.pk, l.n, array_agg(l.event_id ORDER BY l.event_id) FROM job JOIN left_over l USING (id) GROUP BY job.pk, l.n)
+SELECT CASE WHEN count(*) > 0 THEN (coalesce($1::text::bigint, 0) + count(*))::text END, count(*) FROM moved;
+
+-- step: Drop the recoveries
+DROP TABLE doorstep.recoveries;

@@ -13,7 +13,7 @@ output-options:
   prefer-skip-optional-pointer-with-omitzero: true
   skip-enum-validate: true
   skip-prune: true
-  exclude-operation-ids: [publish, publishBatch] # publish.go
+  exclude-operation-ids: [publish, publishBatch, startBulkJob] # publish.go, bulk.go
   exclude-schemas: [Event, Batch] # events.go, publish.go
   type-mapping:
     integer:

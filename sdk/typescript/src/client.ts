@@ -97,6 +97,15 @@ export class Doorstep {
     return items({ app }, query, (init) => this.api.GET("/v1/apps/{app}/webhook/deliveries", init));
   }
 
+  /** All apps' events with their deliveries, newest first. */
+  deliveriesAcrossApps(query: Query<"listDeliveriesAcrossApps"> = {}): AsyncGenerator<Schemas["EventRow"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/deliveries", init));
+  }
+
+  bulkJobs(query: Query<"listBulkJobs"> = {}): AsyncGenerator<Schemas["BulkJob"]> {
+    return items(undefined, query, (init) => this.api.GET("/v1/bulk", init));
+  }
+
   endpoints(app: string, query: Query<"listEndpoints"> = {}): AsyncGenerator<Schemas["Endpoint"]> {
     return items({ app }, query, (init) => this.api.GET("/v1/apps/{app}/webhook-endpoints", init));
   }

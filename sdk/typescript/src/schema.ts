@@ -104,6 +104,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/apps/{app}/events/{event_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel an event, so that nothing more of it is sent
+         * @description Its deliveries that are not delivered become `cancelled`, and the log stays. After the answer no attempt starts; one that is running is recorded as it turns out. Recover and the Events API pass over it. Sending it again sends it.
+         *
+         *     Roles: admin.
+         */
+        post: operations["cancelEvent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apps/{app}/formats": {
         parameters: {
             query?: never;
@@ -372,6 +394,96 @@ export interface paths {
          *     Roles: admin, support, customer.
          */
         post: operations["testApp"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List bulk jobs, newest first
+         * @description Roles: admin, support.
+         */
+        get: operations["listBulkJobs"];
+        put?: never;
+        /**
+         * Cancel, recover, resend or erase all events that match a filter
+         * @description The job takes the events that match when it starts, oldest first, and goes on across restarts. The filter must have a field, and none may be empty; `type`, `tag` and `status` also take one string. `endpoint_id` needs `app`, confines the action to that endpoint's deliveries, and is refused for `erase`. Only admins cancel and erase.
+         *
+         *     Roles: admin, support.
+         */
+        post: operations["startBulkJob"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/bulk/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a bulk job's progress
+         * @description Roles: admin, support.
+         */
+        get: operations["getBulkJob"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/bulk/{id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop a bulk job
+         * @description What it has done stays done. A job that has ended is returned as it is. Only admins stop a cancel or an erase.
+         *
+         *     Roles: admin, support.
+         */
+        post: operations["stopBulkJob"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List all apps' events with their deliveries, newest first
+         * @description The rows of an app's list, for all apps. `endpoint_id` without `app` takes each app's endpoint of that id.
+         *
+         *     Roles: admin, support.
+         */
+        get: operations["listDeliveriesAcrossApps"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -715,6 +827,57 @@ export interface components {
          * @enum {string}
          */
         BodyForm: "envelope" | "data";
+        /**
+         * @description What a job does to each event.
+         * @enum {string}
+         */
+        BulkAction: "cancel" | "recover" | "resend" | "erase";
+        /** @description Work on the events that a filter took when it started. */
+        BulkJob: {
+            action: components["schemas"]["BulkAction"];
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            created_at: string;
+            /**
+             * Format: int64
+             * @description How many of them it has dealt with.
+             */
+            done: number;
+            filter: components["schemas"]["EventFilter"];
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            finished_at: string | null;
+            /** @example job_w2y7b3c5dzk3v7q2m5x4t6 */
+            id: string;
+            /**
+             * Format: int64
+             * @description How many events it took on.
+             */
+            matched: number;
+            /** @enum {string} */
+            status: "running" | "done" | "stopped";
+            /** @description The filter had tags that it no longer shows, because an erase was given them. */
+            tags_forgotten: boolean;
+        };
+        BulkJobPage: {
+            data: components["schemas"]["BulkJob"][];
+            /** @description Pass it as cursor for the next page; null on the last. */
+            next_cursor: string | null;
+        };
+        /** @description What a job would take on. */
+        BulkPreview: {
+            /**
+             * Format: int64
+             * @description How many events a job would take on now.
+             */
+            matched: number;
+            /** @description The newest of them, ten at most. */
+            sample: components["schemas"]["EventRow"][];
+        };
         /** @description One event on its way to one endpoint. */
         Delivery: {
             /**
@@ -751,10 +914,10 @@ export interface components {
             waiting_until: string | null;
         };
         /**
-         * @description The state of a delivery: failed has used up its attempts, and skipped came due while its endpoint was off.
+         * @description The state of a delivery: failed has used up its attempts, skipped came due while its endpoint was off, cancelled was stopped by an admin, and filtered was not wanted by its endpoint.
          * @enum {string}
          */
-        DeliveryStatus: "pending" | "delivered" | "failed" | "skipped";
+        DeliveryStatus: "pending" | "delivered" | "failed" | "skipped" | "cancelled" | "filtered";
         /** @description Where a customer receives webhooks. */
         Endpoint: {
             /**
@@ -909,6 +1072,39 @@ export interface components {
             /** @example invoice.paid */
             type: string;
         };
+        /** @description Which events to take: those that every field given takes. */
+        EventFilter: {
+            /** @description Only this app's events. Those of doorstep.system are taken only if it is named, by an admin. */
+            app?: string;
+            /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
+            endpoint_id?: string;
+            environment?: components["schemas"]["Environment"];
+            /** @description Only this organisation's events. */
+            org?: string;
+            /**
+             * Format: date-time
+             * @description Events created at or after this time.
+             * @example 2027-01-02T10:00:00Z
+             */
+            since?: string;
+            /** @description Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them. */
+            status?: components["schemas"]["DeliveryStatus"][];
+            /** @description Events that were published with this tag. Give several to take any of them. */
+            tag?: string[];
+            /**
+             * @description An exact type, or a prefix such as invoice.*. Give several to take any of them.
+             * @example [
+             *       "invoice.*"
+             *     ]
+             */
+            type?: string[];
+            /**
+             * Format: date-time
+             * @description Events created before this time.
+             * @example 2027-01-02T10:00:00Z
+             */
+            until?: string;
+        };
         /** @description Part of the Events API. */
         EventPage: {
             /** @description The bodies, as receivers get them. */
@@ -929,6 +1125,12 @@ export interface components {
             body: string;
             /**
              * Format: date-time
+             * @description When the event was cancelled, unless it has been sent again since.
+             * @example 2027-01-02T10:00:00Z
+             */
+            cancelled_at: string | null;
+            /**
+             * Format: date-time
              * @example 2027-01-02T10:00:00Z
              */
             created_at: string;
@@ -946,7 +1148,7 @@ export interface components {
              */
             missed_by: string[];
             ordering_key: string | null;
-            /** @description The first of pending, failed and delivered that a delivery has, else skipped. */
+            /** @description The first of pending, failed, delivered, cancelled and filtered that a delivery has, else skipped. A cancelled event with no deliveries is cancelled. */
             status: components["schemas"]["DeliveryStatus"];
             /**
              * @example [
@@ -1275,6 +1477,13 @@ export interface components {
             /** @example Acme Shop */
             name?: string;
         };
+        /** @description A job to start, or to try. */
+        NewBulkJob: {
+            action: components["schemas"]["BulkAction"];
+            /** @description true changes nothing, and answers 200 with a count and a sample. */
+            dry_run?: boolean;
+            filter: components["schemas"]["EventFilter"];
+        };
         /** @description An endpoint to create. */
         NewEndpoint: {
             /** @example Billing */
@@ -1602,10 +1811,10 @@ export interface components {
              */
             since: string;
             /**
-             * @description done once all that was missed is queued.
+             * @description done once all that was missed is queued. The operator can stop it, as a bulk job.
              * @enum {string}
              */
-            status: "running" | "done";
+            status: "running" | "done" | "stopped";
             /**
              * Format: date-time
              * @example 2027-01-02T10:00:00Z
@@ -2161,6 +2370,37 @@ export interface operations {
             503: components["responses"]["ServiceUnavailable"];
         };
     };
+    cancelEvent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The app's id. */
+                app: string;
+                /** @description The event's id. */
+                event_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventRow"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
     getFormatsInUse: {
         parameters: {
             query?: {
@@ -2675,15 +2915,15 @@ export interface operations {
     listDeliveries: {
         parameters: {
             query?: {
-                /** @description Events with such a delivery; skipped also takes events with none, and those that endpoint_id missed. Repeat it to take any of several. */
+                /** @description Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them. */
                 status?: components["schemas"]["DeliveryStatus"] | components["schemas"]["DeliveryStatus"][];
                 /** @description Only this environment. */
                 environment?: components["schemas"]["Environment"];
-                /** @description An exact type, or a prefix such as invoice.*. Repeat it to take any of several. */
+                /** @description An exact type, or a prefix such as invoice.*. Give several to take any of them. */
                 type?: string | string[];
                 /** @description Events with a delivery to this endpoint, or that it missed. */
                 endpoint_id?: string;
-                /** @description Events that were published with this tag. Repeat it to take any of several. */
+                /** @description Events that were published with this tag. Give several to take any of them. */
                 tag?: string | string[];
                 /** @description Events created at or after this time. */
                 since?: string;
@@ -2843,6 +3083,220 @@ export interface operations {
             };
             422: components["responses"]["UnprocessableEntity"];
             429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listBulkJobs: {
+        parameters: {
+            query?: {
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BulkJobPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    startBulkJob: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "action": "cancel",
+                 *       "filter": {
+                 *         "type": [
+                 *           "invoice.paid"
+                 *         ],
+                 *         "since": "2027-01-02T10:00:00Z"
+                 *       },
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["NewBulkJob"];
+            };
+        };
+        responses: {
+            /** @description What a dry run found */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BulkPreview"];
+                };
+            };
+            /** @description Accepted */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BulkJob"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description Conflict: `endpoint_disabled`, `job_limit` */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    getBulkJob: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The id that it was given on creation. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BulkJob"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    stopBulkJob: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The id that it was given on creation. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BulkJob"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["UnprocessableEntity"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    listDeliveriesAcrossApps: {
+        parameters: {
+            query?: {
+                /** @description Only this organisation's events. */
+                org?: string;
+                /** @description Only this app's events. Those of doorstep.system are taken only if it is named, by an admin. */
+                app?: string;
+                /** @description Events with such a delivery. One with none is skipped or cancelled, and skipped also takes those that endpoint_id missed. Give several to take any of them. */
+                status?: components["schemas"]["DeliveryStatus"] | components["schemas"]["DeliveryStatus"][];
+                /** @description Only this environment. */
+                environment?: components["schemas"]["Environment"];
+                /** @description An exact type, or a prefix such as invoice.*. Give several to take any of them. */
+                type?: string | string[];
+                /** @description Events with a delivery to this endpoint, or that it missed. */
+                endpoint_id?: string;
+                /** @description Events that were published with this tag. Give several to take any of them. */
+                tag?: string | string[];
+                /** @description Events created at or after this time. */
+                since?: string;
+                /** @description Events created before this time. */
+                until?: string;
+                /** @description The most items to return. */
+                limit?: number;
+                /** @description The next_cursor of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventRowPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description Unprocessable Entity: `invalid_cursor`, `validation_failed` */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
         };
