@@ -29,7 +29,7 @@ func TestAMistypedQueryIsRefused(t *testing.T) {
 		"tag=%20":                              "tag is empty",
 		"limit=1&limit=2":                      "limit is given more than once",
 		"environment=live&environment=test":    "environment is given more than once",
-		"status=failed&status=lost":            "status must be pending, failed, delivered or skipped",
+		"status=failed&status=lost":            "status must be pending, failed, delivered, cancelled, filtered or skipped",
 		"type=a&type=b,c":                      `type holds "b,c"`,
 		"since=2027-01-04T10:00:00":            "since needs an offset",
 		strings.Repeat("tag=a&", 20) + "tag=b": "tag is given more than the limit of 20 times",

@@ -30,7 +30,7 @@ func TestACallersIDIsFoundByAnIndex(t *testing.T) {
 		row, err := s.Row(ctx, Scope{App: app}, id)
 		require.NoError(t, err)
 		assert.Equal(t, id, row.EventID)
-		page, err := s.RowsWithID(ctx, id, models.PageRequest{})
+		page, err := s.RowsWithID(ctx, id, true, models.PageRequest{})
 		require.NoError(t, err)
 		assert.Len(t, page.Data, 2)
 		require.NoError(t, s.EraseEvent(ctx, Scope{App: app}, id))
