@@ -38,32 +38,24 @@ func newSearch(ctx context.Context, tx bun.Tx, selection Selection, action model
 	return s, nil
 }
 
-// A page is searched in rounds, each of windowGrowth times as many candidates as the last, up to widestWindow.
+// A page is searched in rounds, each of a window of candidates that is at least windowGrowth times the last.
 const (
+	firstWindow  = 64
 	windowGrowth = 4
 	widestWindow = 4096
 )
 
-// newest returns the ids of the newest matches in a span. The first round tries the likeliest source. Each later one
-// takes the source whose next candidates reach furthest back, which passes over most of what the others hold.
+// newest returns the ids of the newest matches in a span. It starts with the likeliest source. After a round that finds
+// little, it takes the one whose next candidates reach furthest back, which passes over most of what the others hold.
 func (s *search) newest(ctx context.Context, tx bun.Tx, rest span, want int) (ids []models.EventID, err error) {
 	all := s.sources()
-	for sources, window := all[:1], want; ; sources, window = all, min(windowGrowth*window, widestWindow) {
-		var reaches []models.EventID
-		err := tx.NewRaw("?", joined(" UNION ALL ", column(sources, func(from source) fragment {
-			candidates := window
-			if from.isCostly {
-				candidates = want
-			}
-			return sqlf("SELECT coalesce((SELECT DISTINCT id FROM (?) found ORDER BY id DESC OFFSET ? LIMIT 1), ?)",
-				from.read(rest.first(candidates)), candidates-1, rest.from)
-		}))).Scan(ctx, &reaches)
+	for sources, window := all[:1], max(want, firstWindow); ; {
+		best, reach, err := furthest(ctx, tx, sources, rest, window, want)
 		if err != nil {
 			return nil, err
 		}
-		reach := slices.MinFunc(reaches, func(a, b models.EventID) int { return slices.Compare(a[:], b[:]) })
 		var found []models.EventID
-		matches := s.matches(sources[slices.Index(reaches, reach)], span{from: reach, before: rest.before}, "DESC")
+		matches := s.matches(best, span{from: reach, before: rest.before}, "DESC")
 		if err := tx.NewRaw("? LIMIT ?", matches, want-len(ids)).Scan(ctx, &found); err != nil {
 			return nil, err
 		}
@@ -71,7 +63,35 @@ func (s *search) newest(ctx context.Context, tx bun.Tx, rest span, want int) (id
 			return ids, nil
 		}
 		rest.before = reach
+		sources = all
+		if len(found)*windowGrowth >= want {
+			sources = []source{best}
+		}
+		growth := windowGrowth
+		if len(found) > 0 {
+			growth = max(growth, 2*(want-len(ids))/len(found))
+		}
+		window = min(growth*window, widestWindow)
 	}
+}
+
+// furthest returns the source whose newest candidates in a span, a window of them, reach furthest back, and how far.
+// That is the span's start if it has fewer.
+func furthest(ctx context.Context, tx bun.Tx, sources []source, in span, window, costlyWindow int) (source, models.EventID, error) {
+	var reaches []models.EventID
+	err := tx.NewRaw("?", joined(" UNION ALL ", column(sources, func(from source) fragment {
+		candidates := window
+		if from.isCostly {
+			candidates = costlyWindow
+		}
+		return sqlf("SELECT coalesce((SELECT DISTINCT id FROM (?) found ORDER BY id DESC OFFSET ? LIMIT 1), ?)",
+			from.read(in.first(candidates)), candidates-1, in.from)
+	}))).Scan(ctx, &reaches)
+	if err != nil {
+		return source{}, in.from, fmt.Errorf("weigh the filter's parts: %w", err)
+	}
+	reach := slices.MinFunc(reaches, func(a, b models.EventID) int { return slices.Compare(a[:], b[:]) })
+	return sources[slices.Index(reaches, reach)], reach, nil
 }
 
 // weighedUpTo is how many of a source's candidates are counted, to choose one for a job.

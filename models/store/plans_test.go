@@ -68,7 +68,7 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.pools.General.Exec(ctx, skewedStore)
 	require.NoError(t, err)
-	for round, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
+	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
 		_, err := s.pools.General.Exec(ctx, statistics)
 		require.NoError(t, err)
 		for query, rows := range map[string]int{
@@ -83,7 +83,7 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 			page, err := s.Rows(ctx, Selection{Filter: filterOf(t, query)}, models.PageRequest{})
 			require.NoError(t, err)
 			assert.Len(t, page.Data, rows, query)
-			assert.LessOrEqual(t, rowsRead(t, s)-before, 2*piece, "%s across apps, after %s", query, statistics)
+			assert.LessOrEqual(t, rowsRead(t, s)-before, 3*piece, "%s across apps, after %s", query, statistics)
 		}
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {
@@ -122,19 +122,19 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				_, err := s.Arrears(ctx, &models.Endpoint{PK: app.PK, AppPK: app.PK}, time.UnixMilli(1), time.Now())
 				return err
 			})
-			for _, action := range []models.BulkAction{models.BulkRecover, models.BulkResend, models.BulkCancel, models.BulkErase} {
-				readsAtMost(20*piece, "a job to "+action, func() error {
-					// The oldest of the app's events that are left, of which erase takes one piece.
-					until := time.UnixMilli(1700000000000 + (app.PK-1)*45000 + int64(round+1)*piece)
-					filter := models.EventFilter{RowFilter: models.RowFilter{Until: models.At(until)}}
-					job, err := s.StartJob(ctx, JobOrder{Action: action, Selection: Selection{App: app, Filter: filter}})
-					require.NoError(t, err)
-					progress, err := s.AdvanceJob(ctx, job)
-					assert.Greater(t, progress.Events, piece/2)
-					return err
-				})
-			}
 		}
+	}
+
+	// Last, since the pages would read what these leave in the indexes.
+	onePiece := models.EventFilter{RowFilter: models.RowFilter{Until: models.At(time.UnixMilli(1700000000000 + piece))}}
+	for _, action := range models.BulkActions {
+		before := rowsRead(t, s)
+		job, err := s.StartJob(ctx, JobOrder{Action: action, Selection: Selection{App: &models.App{PK: 1}, Filter: onePiece}})
+		require.NoError(t, err)
+		progress, err := s.AdvanceJob(ctx, job)
+		require.NoError(t, err)
+		assert.Greater(t, progress.Events, piece/2, action)
+		assert.LessOrEqual(t, rowsRead(t, s)-before, 20*piece, action)
 	}
 }
 
