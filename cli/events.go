@@ -170,15 +170,15 @@ func eventsCancelCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			words := row.EventID + " is cancelled."
+			sentences := []string{row.EventID + " is cancelled."}
 			for _, d := range row.Deliveries {
 				if d.InFlight {
-					words += " An attempt to " + d.EndpointID + " is still running."
+					sentences = append(sentences, "An attempt to "+d.EndpointID+" is still running.")
 				} else if d.Status == doorstep.DeliveryStatusDelivered {
-					words += " It had been delivered to " + d.EndpointID + "."
+					sentences = append(sentences, "It had been delivered to "+d.EndpointID+".")
 				}
 			}
-			if err := s.result(row, "%s", words); err != nil {
+			if err := s.result(row, "%s", strings.Join(sentences, " ")); err != nil {
 				return err
 			}
 		}

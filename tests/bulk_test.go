@@ -123,12 +123,18 @@ func TestAJobOutlivesItsProcessTakesNothingLaterAndCanBeStopped(t *testing.T) {
 	job := doomed.StartJob("erase", h.JSON{"tag": "user:17"})
 	require.Equal(t, "running", job.Status)
 	later := app.Publish("a", `1`)
+	db := deployment.Postgres()
+	_, err := db.Exec(t.Context(), "INSERT INTO doorstep.bulk_jobs (id, action, is_recovery) SELECT n, 'resend', false FROM generate_series(1, 99) n")
+	require.NoError(t, err)
+	assert.Equal(t, "job_limit", doomed.Post("/v1/bulk", h.JSON{"action": "cancel", "filter": h.JSON{"type": "a"}}).Problem(http.StatusConflict).Code)
+	_, err = db.Exec(t.Context(), "DELETE FROM doorstep.bulk_jobs WHERE action = 'resend'")
+	require.NoError(t, err)
 	doomed.Kill()
 	server := deployment.Start(h.All)
 	assert.Equal(t, 1200, server.WaitJob(job).Done)
 	assert.Equal(t, []string{later}, app.Via(server).EventIDs(""))
 	assert.Equal(t, []string{job.ID, stopped.ID}, h.Map(h.List[h.Job](server.Client, "/v1/bulk"), func(j h.Job) string { return j.ID }))
-	assert.Zero(t, storedRows(t, deployment.Postgres(), "user:17"))
+	assert.Zero(t, storedRows(t, db, "user:17"))
 }
 
 func TestJobsThatAreRefused(t *testing.T) {
@@ -170,4 +176,17 @@ func TestJobsThatAreRefused(t *testing.T) {
 	ask(support, "resend", h.JSON{"app": "doorstep.system"}).Problem(http.StatusNotFound)
 	app.UpdateEndpoint(endpoint, turnOff)
 	assert.Equal(t, "endpoint_disabled", ask(support, "recover", own.With(h.JSON{"endpoint_id": endpoint.ID})).Problem(http.StatusConflict).Code)
+}
+
+func TestABulkCancelThatRacesDeliveriesLosesNoAttempt(t *testing.T) {
+	t.Parallel()
+	server, receiver := h.Shared(t), h.NewReceiver(t)
+	app := server.NewApp(h.Ceilings(16, 0))
+	app.AddEndpoint(receiver.URL)
+	ids := app.PublishMany(1200, "bad")
+	receiver.Wait(20)
+	assert.Equal(t, len(ids), server.RunJob("cancel", h.JSON{"app": app.ID}))
+	assert.Empty(t, app.EventIDs("status=pending"))
+	h.Eventually(t, "each attempt to be recorded", func() bool { return len(app.EventIDs("status=delivered")) == receiver.Count() })
+	requireSameIDs(t, ids, append(app.EventIDs("status=cancelled"), receiver.EventIDs()...))
 }
