@@ -21,7 +21,7 @@ const defaultURL = "http://127.0.0.1:8080"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		sendCommand(), listenCommand(), eventsCommand(), endpointsCommand(), importCommand(), recoverCommand(),
-		pauseCommand(), resumeCommand(), usageCommand(), auditCommand(),
+		bulkCommand(), pauseCommand(), resumeCommand(), usageCommand(), auditCommand(),
 	}
 }
 

@@ -37,7 +37,7 @@ func (v *visit) menu() []link {
 	}
 	links := []link{
 		{"Overview", v.root, "chart"}, {"Deliveries", v.path("deliveries"), "send"}, {"Organisations", v.path("orgs"), "building"},
-		{"Event catalogue", v.path("catalogue"), "book"},
+		{"Bulk jobs", v.path("bulk"), "layers"}, {"Event catalogue", v.path("catalogue"), "book"},
 	}
 	if v.may(ops.Administer) {
 		links = append(links,

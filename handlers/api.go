@@ -63,6 +63,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	})}
 	a.eventRoutes()
 	a.deliveryRoutes()
+	a.bulkRoutes()
 	a.endpointRoutes()
 	a.importRoutes()
 	a.orgRoutes()

@@ -10,7 +10,10 @@ import (
 // Statistics lag, and say nothing of when an app's events came. These transactions leave the planner
 // only the paths that their queries were written for.
 
-const noScans = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"
+const (
+	noScans = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"
+	noSorts = noScans + "; SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off"
+)
 
 // walkIndexes runs queries that are written to read a little of an index.
 func (s *Store) walkIndexes(ctx context.Context, run func(tx bun.Tx) error) error {
@@ -19,7 +22,7 @@ func (s *Store) walkIndexes(ctx context.Context, run func(tx bun.Tx) error) erro
 
 // walkInOrder runs queries that are written to read an index in its order and stop at a limit.
 func (s *Store) walkInOrder(ctx context.Context, run func(tx bun.Tx) error) error {
-	return s.inTxWith(ctx, noScans+"; SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off", run)
+	return s.inTxWith(ctx, noSorts, run)
 }
 
 func (s *Store) inTxWith(ctx context.Context, settings string, run func(tx bun.Tx) error) error {

@@ -56,7 +56,7 @@ func TestUsageSoonPassesOverABacklogThatHasGone(t *testing.T) {
 	assert.Less(t, read(), 10)
 }
 
-func filterOf(t *testing.T, query string) (filter models.RowFilter) {
+func filterOf(t *testing.T, query string) (filter models.EventFilter) {
 	t.Helper()
 	values, err := url.ParseQuery(query)
 	require.NoError(t, err)
@@ -71,12 +71,19 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	for _, statistics := range []string{"SELECT 'none'", "ANALYZE", "VACUUM ANALYZE"} {
 		_, err := s.pools.General.Exec(ctx, statistics)
 		require.NoError(t, err)
-		for _, query := range []string{"", "status=failed", "status=pending", "tag=pro", "status=failed&status=pending", "tag=pro&tag=free"} {
+		for query, rows := range map[string]int{
+			"": 50, "status=failed": 50, "status=pending": 50, "status=delivered": 50, "tag=pro": 50, "type=invoice.*": 50,
+			"status=failed&status=pending": 50, "tag=pro&tag=free": 50, "environment=live": 50, "endpoint_id=ep_quiet": 50,
+			"status=skipped": 0, "status=cancelled": 0, "status=filtered": 0, "type=other": 0, "type=other.*": 0, "environment=test": 0,
+			"status=failed&type=invoice.paid": 50, "status=pending&tag=pro": 50, "tag=pro&endpoint_id=ep_quiet": 50,
+			"tag=pro&type=other": 0, "tag=pro&status=skipped": 0, "tag=pro&environment=test": 0, "tag=free&status=delivered": 0,
+			"status=delivered&type=other": 0, "status=failed&environment=test": 0, "type=invoice.*&environment=test": 0,
+		} {
 			before := rowsRead(t, s)
-			page, err := s.RowsAcrossApps(ctx, filterOf(t, query), models.PageRequest{})
+			page, err := s.Rows(ctx, Selection{Filter: filterOf(t, query)}, models.PageRequest{})
 			require.NoError(t, err)
-			assert.Len(t, page.Data, models.DefaultPageSize, query)
-			assert.LessOrEqual(t, rowsRead(t, s)-before, 3*searchWindow, "%s across apps, after %s", query, statistics)
+			assert.Len(t, page.Data, rows, query)
+			assert.LessOrEqual(t, rowsRead(t, s)-before, 3*piece, "%s across apps, after %s", query, statistics)
 		}
 		for _, id := range []string{"quiet", "busy"} {
 			readsAtMost := func(most int, what any, read func() error) {
@@ -97,7 +104,7 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				"status=failed&status=pending&tag=pro&tag=free", "status=failed&status=pending&endpoint_id=ep_" + id,
 			} {
 				readsAtMost(2*piece, query, func() error {
-					_, err := s.Rows(ctx, scope, filterOf(t, query), models.PageRequest{})
+					_, err := s.Rows(ctx, Selection{Org: &models.Org{PK: app.OrgPK}, Filter: filterOf(t, query)}, models.PageRequest{})
 					return err
 				})
 			}
@@ -115,13 +122,19 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 				_, err := s.Arrears(ctx, &models.Endpoint{PK: app.PK, AppPK: app.PK}, time.UnixMilli(1), time.Now())
 				return err
 			})
-			readsAtMost(12*piece, "a piece of a recovery", func() error {
-				recovery, err := s.CreateRecovery(ctx, &models.Endpoint{PK: app.PK}, time.UnixMilli(1), time.Now())
-				require.NoError(t, err)
-				_, err = s.AdvanceRecovery(ctx, recovery)
-				return err
-			})
 		}
+	}
+
+	// Last, since the pages would read what these leave in the indexes.
+	onePiece := models.EventFilter{RowFilter: models.RowFilter{Until: models.At(time.UnixMilli(1700000000000 + piece))}}
+	for _, action := range models.BulkActions {
+		before := rowsRead(t, s)
+		job, err := s.StartJob(ctx, tester, JobOrder{Action: action, Selection: Selection{App: &models.App{PK: 1}, Filter: onePiece}})
+		require.NoError(t, err)
+		progress, err := s.AdvanceJob(ctx, job)
+		require.NoError(t, err)
+		assert.Greater(t, progress.Events, piece/2, action)
+		assert.LessOrEqual(t, rowsRead(t, s)-before, 20*piece, action)
 	}
 }
 
@@ -147,7 +160,7 @@ func TestWhatAnEndpointMissedIsFoundAmongWhatItDidNot(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, 2, arrears.Missed)
 		assert.EqualValues(t, 1700000000000, arrears.Oldest.UnixMilli())
-		page, err := s.Rows(ctx, Scope{App: app}, filterOf(t, "endpoint_id=ep_quiet&status=skipped"), models.PageRequest{})
+		page, err := s.Rows(ctx, Selection{App: app, Filter: filterOf(t, "endpoint_id=ep_quiet&status=skipped")}, models.PageRequest{})
 		require.NoError(t, err)
 		assert.Len(t, page.Data, 2)
 		assert.Less(t, rowsRead(t, s)-before, piece, statistics)

@@ -93,6 +93,19 @@ var rules = map[string]string{
 	"POST /v1/apps/:app/webhook-endpoints/:eid/test":          readers,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/recover":       readers,
 
+	"POST /v1/apps/:app/events/:event_id/cancel":     admins,
+	"GET /v1/deliveries":                             operators,
+	"POST /v1/bulk":                                  operators,
+	"GET /v1/bulk":                                   operators,
+	"GET /v1/bulk/:id":                               operators,
+	"POST /v1/bulk/:id/stop":                         operators,
+	"POST /dashboard/apps/:app/events/:event/cancel": admins,
+	"GET /dashboard/bulk":                            operators,
+	"GET /dashboard/new-job":                         operators,
+	"POST /dashboard/new-job":                        operators,
+	"GET /dashboard/bulk/:job":                       operators,
+	"POST /dashboard/bulk/:job/stop":                 operators,
+
 	"GET /site":                                              readers + " stranger",
 	"GET /site/*":                                            readers + " stranger",
 	"GET /site/assets/:name":                                 everyone,
@@ -193,9 +206,10 @@ func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map
 	feedKeys := customer.get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys")
 	key := h.Key{ID: feedKeys.Find(".keys small.code").Text(), Key: feedKeys.secret()}
 	event, format := app.Publish("invoice.paid", `{}`), admin.NewFormat(h.JSON{})
-	w := &world{visitors: maps.Clone(outsiders), recovery: app.StartRecovery(endpoint).ID, names: strings.NewReplacer(
+	recovery := app.StartRecovery(endpoint).ID
+	w := &world{visitors: maps.Clone(outsiders), recovery: recovery, names: strings.NewReplacer(
 		":org", app.OrgID, ":app", app.ID, ":eid", endpoint.ID, ":endpoint", endpoint.ID, ":event_id", event, ":event", event,
-		":key", key.ID, ":id", key.ID, ":type", eventType,
+		"bulk/:id", "bulk/"+recovery, ":job", recovery, ":key", key.ID, ":id", key.ID, ":type", eventType,
 		"assets/:name", "assets/pages.css", ":name", format, ":format", format)}
 	w.visitors["customer"] = holding(customer, admin.NewKey("customer", h.JSON{"app_id": app.ID}))
 	w.visitors["feed"] = holding(newVisitor(t, admin.URL), key.Key)
@@ -237,8 +251,8 @@ func (w *world) admits(t *testing.T, who, method, route string) bool {
 }
 
 // serveHere runs a server in this process, where its routes can be listed.
-func serveHere(t *testing.T) *doorstep.Server {
-	cfg, err := doorstep.LoadConfig(h.NewDeployment(t).Env.With(h.Env{"DOORSTEP_LISTEN": h.FreeAddr()}))
+func serveHere(t *testing.T, deployment *h.Deployment) *doorstep.Server {
+	cfg, err := doorstep.LoadConfig(deployment.Env.With(h.Env{"DOORSTEP_LISTEN": h.FreeAddr()}))
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	server, err := doorstep.Start(ctx, cfg, doorstep.RoleAll, slog.New(slog.DiscardHandler))
@@ -252,7 +266,7 @@ func serveHere(t *testing.T) *doorstep.Server {
 
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	t.Parallel()
-	receiver, server := h.NewReceiver(t), serveHere(t)
+	receiver, server := h.NewReceiver(t), serveHere(t, h.NewDeployment(t))
 	admin := h.NewClient(t, server.URL(), h.AdminKey)
 	other := admin.NewApp()
 	outsiders := map[string]*visitor{

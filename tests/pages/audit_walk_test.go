@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -37,6 +38,8 @@ var steps = map[string]step{
 	"POST /v1/orgs/:org/apps":      {"app.created", `{}`},
 	"PUT /v1/import":               {"endpoint.created", `{"lines":[{"org":":new","id":"a",` + privateEndpoint + `}]}`},
 	"PATCH /v1/installation":       {"installation.updated", `{"paused":true}`},
+	"POST /v1/bulk":                {"bulk.erase_started", `{"action":"erase","filter":{"app":":app","tag":"private"}}`},
+	"POST /v1/bulk/:id/stop":       {"bulk.stopped", ""},
 	"POST /v1/keys":                {"key.created", `{"role":"support"}`},
 	"DELETE /v1/keys/:id":          {"key.deleted", ""},
 	"PUT /v1/event-types/:type":    {"event_type.updated", `{"example":"private"}`},
@@ -52,6 +55,8 @@ var steps = map[string]step{
 	"DELETE /v1/apps/:app/events/:event_id":                   {"event.erased", ""},
 	"POST /v1/apps/:app/webhook/deliveries/:event_id/retry":   {"event.resent", ""},
 	"POST /v1/apps/:app/webhook/deliveries/:event_id/skip":    {"delivery.skipped", `{"endpoint_id":":eid"}`},
+	"POST /v1/apps/:app/events/:event_id/cancel":              {"event.cancelled", ""},
+	"POST /v1/apps/:app/webhook-endpoints/:eid/recover":       {"endpoint.recovery_started", `{"since":"2020-01-01"}`},
 	"POST /v1/apps/:app/webhook/test":                         {"endpoint.tested", ""},
 	"POST /v1/apps/:app/webhook-endpoints":                    {"endpoint.created", `{` + privateEndpoint + `}`},
 	"PUT /v1/apps/:app/webhook-endpoints/:eid":                {"endpoint.updated", `{` + privateEndpoint + `}`},
@@ -70,36 +75,40 @@ var steps = map[string]step{
 	"POST /site/apps/:app/endpoints/:endpoint/rotate-secret": {"endpoint.secret_rotated", ""},
 	"POST /site/apps/:app/endpoints/:endpoint/delete":        {"endpoint.deleted", ""},
 	"POST /site/apps/:app/endpoints/:endpoint/test":          {"endpoint.tested", ""},
+	"POST /site/apps/:app/endpoints/:endpoint/recover":       {"endpoint.recovery_started", "since=2020-01-01"},
 	"POST /site/apps/:app/feed-keys":                         {"key.created", ""},
 	"POST /site/apps/:app/feed-keys/:key/delete":             {"key.deleted", ""},
 
-	"POST /dashboard/sign-in":                       {"session.signed_in", "key=" + h.AdminKey},
-	"POST /dashboard/new-org":                       {"org.created", "name=private"},
-	"POST /dashboard/orgs/:org/edit":                {"org.updated", "name=private"},
-	"POST /dashboard/orgs/:org/pause":               {"org.updated", ""},
-	"POST /dashboard/orgs/:org/resume":              {"org.updated", ""},
-	"POST /dashboard/orgs/:org/delete":              {"org.deleted", ""},
-	"POST /dashboard/orgs/:org/apps":                {"app.created", "name=private"},
-	"POST /dashboard/orgs/:org/keys":                {"key.created", "role=customer&app_id=:app"},
-	"POST /dashboard/apps/:app/settings":            {"app.updated", "name=private"},
-	"POST /dashboard/apps/:app/delete":              {"app.deleted", ""},
-	"POST /dashboard/apps/:app/portal-links":        {"portal_link.created", ""},
-	"POST /dashboard/apps/:app/portal-links/delete": {"portal_link.revoked", ""},
-	"POST /dashboard/pause":                         {"installation.updated", ""},
-	"POST /dashboard/resume":                        {"installation.updated", ""},
-	"POST /dashboard/keys":                          {"key.created", "role=support"},
-	"POST /dashboard/keys/:key/delete":              {"key.deleted", ""},
-	"POST /dashboard/new-format":                    {"format.created", "name=:new&body=data"},
-	"POST /dashboard/formats/:format":               {"format.updated", "body=data"},
-	"POST /dashboard/formats/:format/delete":        {"format.deleted", ""},
-	"POST /dashboard/catalogue/edit":                {"event_type.created", "type=:new&description=private"},
-	"POST /dashboard/catalogue/delete":              {"event_type.deleted", "type=:type"},
+	"POST /dashboard/sign-in":                        {"session.signed_in", "key=" + h.AdminKey},
+	"POST /dashboard/new-org":                        {"org.created", "name=private"},
+	"POST /dashboard/orgs/:org/edit":                 {"org.updated", "name=private"},
+	"POST /dashboard/orgs/:org/pause":                {"org.updated", ""},
+	"POST /dashboard/orgs/:org/resume":               {"org.updated", ""},
+	"POST /dashboard/orgs/:org/delete":               {"org.deleted", ""},
+	"POST /dashboard/orgs/:org/apps":                 {"app.created", "name=private"},
+	"POST /dashboard/orgs/:org/keys":                 {"key.created", "role=customer&app_id=:app"},
+	"POST /dashboard/apps/:app/settings":             {"app.updated", "name=private"},
+	"POST /dashboard/apps/:app/delete":               {"app.deleted", ""},
+	"POST /dashboard/apps/:app/portal-links":         {"portal_link.created", ""},
+	"POST /dashboard/apps/:app/portal-links/delete":  {"portal_link.revoked", ""},
+	"POST /dashboard/apps/:app/events/:event/cancel": {"event.cancelled", ""},
+	"POST /dashboard/new-job":                        {"bulk.cancel_started", "action=cancel&confirm=cancel&filter=app%3D:app"},
+	"POST /dashboard/bulk/:job/stop":                 {"bulk.stopped", ""},
+	"POST /dashboard/pause":                          {"installation.updated", ""},
+	"POST /dashboard/resume":                         {"installation.updated", ""},
+	"POST /dashboard/keys":                           {"key.created", "role=support"},
+	"POST /dashboard/keys/:key/delete":               {"key.deleted", ""},
+	"POST /dashboard/new-format":                     {"format.created", "name=:new&body=data"},
+	"POST /dashboard/formats/:format":                {"format.updated", "body=data"},
+	"POST /dashboard/formats/:format/delete":         {"format.deleted", ""},
+	"POST /dashboard/catalogue/edit":                 {"event_type.created", "type=:new&description=private"},
+	"POST /dashboard/catalogue/delete":               {"event_type.deleted", "type=:type"},
 }
 
 // changingRoutes lists the API's from its OpenAPI document, and the pages' from the server.
 // TestEveryButtonOfAsynqmonLeavesAnEntry has those behind /dashboard/queues.
-func changingRoutes(t *testing.T) (admin *h.Client, routes []string) {
-	server := serveHere(t)
+func changingRoutes(t *testing.T, deployment *h.Deployment) (admin *h.Client, routes []string) {
+	server := serveHere(t, deployment)
 	admin = h.NewClient(t, server.URL(), h.AdminKey)
 	for path, methods := range h.Get[struct {
 		Paths map[string]map[string]json.RawMessage
@@ -115,12 +124,12 @@ func changingRoutes(t *testing.T) (admin *h.Client, routes []string) {
 	}
 	slices.Sort(routes)
 	return admin, slices.DeleteFunc(slices.Compact(routes), func(route string) bool {
-		return strings.HasPrefix(route, "GET ") || strings.HasPrefix(route, "HEAD ") || strings.HasSuffix(route, "/recover")
+		return strings.HasPrefix(route, "GET ") || strings.HasPrefix(route, "HEAD ")
 	})
 }
 
 // prepareStep makes one of everything that a route can name, and returns the visitor who may use it.
-func prepareStep(t *testing.T, admin *h.Client, receiverURL, route string) (*visitor, *strings.Replacer) {
+func prepareStep(t *testing.T, admin *h.Client, db *pgx.Conn, receiverURL, route string) (*visitor, *strings.Replacer) {
 	app := admin.NewApp()
 	endpoint := app.AddEndpoint(receiverURL)
 	admin.Patch("/v1/installation", h.JSON{"paused": route == "POST /dashboard/resume"}).Expect(http.StatusOK)
@@ -128,18 +137,23 @@ func prepareStep(t *testing.T, admin *h.Client, receiverURL, route string) (*vis
 		app.UpdateOrg(h.JSON{"paused": true})
 	}
 	event := app.Publish("invoice.paid", `"private-payload"`)
-	var format, keyID string
+	var format, id string
 	switch {
 	case strings.Contains(route, "/formats/"):
 		format = admin.NewFormat(h.JSON{})
 	case strings.Contains(route, "keys/"):
-		keyID = inPortal(t, admin.URL, app).get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys").Find(".keys small.code").Text()
+		id = inPortal(t, admin.URL, app).get("/portal/apps/" + app.ID + "/feed-keys").submit("/feed-keys").Find(".keys small.code").Text()
+	case strings.HasSuffix(route, "/stop"):
+		id = h.NewID("job")
+		_, err := db.Exec(t.Context(), `INSERT INTO doorstep.bulk_jobs (id, action, is_recovery, settles_at)
+			VALUES ($1, 'cancel', false, now() + interval '1 hour')`, id)
+		require.NoError(t, err)
 	case strings.Contains(route, "/event-types/") || strings.Contains(route, "/catalogue/"):
 		admin.Put("/v1/event-types/"+app.ID, h.JSON{}).Expect(http.StatusOK)
 	}
 	names := strings.NewReplacer(
 		":org", app.OrgID, ":app", app.ID, ":eid", endpoint.ID, ":endpoint", endpoint.ID, ":event_id", event, ":event", event,
-		":key", keyID, ":id", keyID, ":type", app.ID, ":name", format, ":format", format, ":new", h.NewID("new"),
+		":key", id, ":job", id, ":id", id, ":type", app.ID, ":name", format, ":format", format, ":new", h.NewID("new"),
 		":url", strings.Replace(receiverURL, "://", "://user:private-password@", 1)+"/private-path")
 	if strings.Contains(route, " /portal/") {
 		return inPortal(t, admin.URL, app), names
@@ -149,7 +163,9 @@ func prepareStep(t *testing.T, admin *h.Client, receiverURL, route string) (*vis
 
 func TestEveryChangeLeavesAnEntryAndNoSecret(t *testing.T) {
 	t.Parallel()
-	admin, routes := changingRoutes(t)
+	deployment := h.NewDeployment(t)
+	admin, routes := changingRoutes(t, deployment)
+	db := deployment.Postgres()
 	receiver, unused := h.NewReceiver(t), maps.Clone(steps)
 	newest := func() []h.AuditEntry { return h.Get[h.Page[h.AuditEntry]](admin, "/v1/audit?limit=10").Data }
 	for _, route := range routes {
@@ -161,7 +177,7 @@ func TestEveryChangeLeavesAnEntryAndNoSecret(t *testing.T) {
 		if delete(unused, line); !assert.True(t, covered, "%s has no step", route) {
 			continue
 		}
-		v, names := prepareStep(t, admin, receiver.URL, route)
+		v, names := prepareStep(t, admin, db, receiver.URL, route)
 		last := newest()[0]
 		method, path, _ := strings.Cut(names.Replace(route), " ")
 		answer := v.do(method, path, names.Replace(step.body))

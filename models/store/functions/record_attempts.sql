@@ -30,18 +30,11 @@ BEGIN
     LEFT JOIN LATERAL (
         SELECT ctid AS tid, cycle, urgent, order_key FROM doorstep.backlog
         WHERE event_id = r.event_id AND endpoint_pk = r.endpoint_pk AND lease = r.token FOR UPDATE) b ON true;
-
-    -- An attempt whose delivery was erased while it ran counts too. A delivery counts as delivered once.
-    INSERT INTO doorstep.usage_notes (at, attempts, delivered, failed)
-    SELECT recorded_at, array_agg(app_pk),
-        array_agg(app_pk) FILTER (WHERE kind = 'delivered' AND (r.cycle = 0 OR (
-            SELECT true FROM doorstep.log l
-            WHERE l.event_id = r.event_id AND l.endpoint_pk = r.endpoint_pk AND l.outcome = 'delivered' LIMIT 1) IS NULL)),
-        array_agg(app_pk) FILTER (WHERE CASE WHEN kind = 'failed' THEN tid = ANY (finished) END)
-    FROM unnest(tids, event_ids, endpoint_pks, cycles, kinds, live_apps) r (tid, event_id, endpoint_pk, cycle, kind, app_pk)
-    WHERE app_pk IS NOT NULL AND kind IN ('delivered', 'failed') AND (tid IS NOT NULL OR (
-        SELECT true FROM doorstep.deliveries d WHERE d.event_id = r.event_id AND d.endpoint_pk = r.endpoint_pk LIMIT 1) IS NULL)
-    HAVING count(*) > 0;
+    PERFORM doorstep.note_attempts(tids, finished, event_ids, endpoint_pks, tokens, cycles, kinds, live_apps);
+    IF array_position(tids, NULL) IS NOT NULL THEN
+        PERFORM doorstep.record_cancelled(
+            event_ids, endpoint_pks, tokens, numbers, kinds, ats, urls, status_codes, errors, durations, responses, bodies);
+    END IF;
 
     WITH report AS MATERIALIZED (
         SELECT r.*, b.event_id, b.endpoint_pk, b.due_at, b.tried_at, b.attempts, b.cycle, b.urgent, b.faulted, b.wait_reason AS reason
