@@ -38,6 +38,7 @@ It ends when all are queued; they then go within the ceilings.`,
 	})
 	momentFlag(cmd, &period.Since, "since", "the start (default all that is kept)")
 	momentFlag(cmd, &period.Until, "until", "the end (default now)")
+	cmd.Flags().BoolVar(&period.IncludeFiltered, "include-filtered", false, "also ask the endpoint's present filter about what ended filtered")
 	return cmd
 }
 

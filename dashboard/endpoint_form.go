@@ -16,6 +16,7 @@ type endpointForm struct {
 	catalogue []*models.EventType
 	groups    []typeGroup
 	formats   []ui.Option
+	editor    expressionEditor
 	// listed are the stored types that are in the catalogue, and others the rest of the stored filter.
 	listed, others []string
 	// ticked and unmatched follow what the visitor sent, once there is that.
@@ -33,6 +34,9 @@ func (v *visit) showEndpointForm(endpoint *models.Endpoint) error {
 	}
 	form := endpointForm{Endpoint: endpoint, catalogue: catalogue, groups: groupTypes(catalogue)}
 	if form.formats, err = v.formatOptions("The organisation's"); err != nil {
+		return err
+	}
+	if form.editor, err = v.expressionEditor(endpoint); err != nil {
 		return err
 	}
 	for _, pattern := range endpoint.EventTypes {
@@ -119,6 +123,9 @@ func (v *visit) importedSecret() *string {
 }
 
 func (v *visit) createEndpoint() error {
+	if v.wantsPreview() {
+		return v.newEndpoint()
+	}
 	change, err := v.endpointChange()
 	if err != nil {
 		return err
@@ -134,6 +141,9 @@ func (v *visit) createEndpoint() error {
 }
 
 func (v *visit) updateEndpoint() error {
+	if v.wantsPreview() {
+		return v.editEndpoint()
+	}
 	change, err := v.endpointChange()
 	if err == nil {
 		_, err = v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), change)

@@ -45,6 +45,10 @@ func moreOptions(v *visit, f endpointForm) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
+		templ_7745c5c3_Err = expressionFields(v, f).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
 		templ_7745c5c3_Err = v.form.Select(ui.Field{Name: "ordered", Label: "Order", Value: strconv.FormatBool(f.Ordered),
 			Hint: "In order, an event that fails holds up the later ones with its ordering key. A change applies to pending events too."},
 			ui.Option{Value: "false", Label: "Send events as soon as possible"}, ui.Option{Value: "true", Label: "Send them in order, one at a time"}).Render(ctx, templ_7745c5c3_Buffer)
@@ -81,6 +85,10 @@ func optionFacts(e endpointView) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
+		templ_7745c5c3_Err = expressionFacts(e.Expressions).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
 		if e.Ordered {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<div><dt>Order</dt><dd>One at a time for each key</dd></div>")
 			if templ_7745c5c3_Err != nil {
@@ -95,7 +103,7 @@ func optionFacts(e endpointView) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Number(*e.PerMinute))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `endpoint_options.templ`, Line: 30, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `endpoint_options.templ`, Line: 32, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {

@@ -29,7 +29,8 @@ func (v *visit) recoverEndpoint() error {
 	if err := v.turnOnIfAsked(v.endpointID()); err != nil {
 		return err
 	}
-	recovery, err := v.Service.Recover(v, v.caller, v.app.ID, v.endpointID(), models.Period{Since: since, Until: until})
+	period := models.Period{Since: since, Until: until, IncludeFiltered: v.form.Get("include_filtered") != ""}
+	recovery, err := v.Service.Recover(v, v.caller, v.app.ID, v.endpointID(), period)
 	if err != nil {
 		return err
 	}
@@ -78,6 +79,9 @@ func (r *recoveryView) progressWords() string {
 		namedCount{r.left.Pending, "still to go"}, namedCount{r.left.Failed, "failed again"}, namedCount{r.left.Missed, "missed"})
 	if !r.left.Capped() {
 		delivered := fmt.Sprintf("%s of %s delivered", ui.Number(r.delivered()), ui.Number(r.taken()))
+		if r.left.AnyFiltered {
+			delivered += " or filtered"
+		}
 		words = append([]string{delivered}, words...)
 	}
 	return strings.Join(words, ", ") + "."

@@ -104,6 +104,8 @@ func describe(d models.Delivery, i int) (ui.Tone, string) {
 		return ui.Plain, "Skipped"
 	case entry.Outcome == string(models.Skipped):
 		return ui.Plain, "Skipped, because the endpoint was off"
+	case entry.Outcome == string(models.Filtered):
+		return ui.Plain, "Filtered"
 	case entry.Attempt == nil:
 		return ui.Warn, "Not sent"
 	case entry.Outcome == string(models.Delivered):

@@ -78,6 +78,12 @@ func (a *api) deliveryRoutes() {
 			return a.ops.Recover(c, c.caller, p.App, p.Endpoint, body)
 		})
 
+	add(a, route{id: "previewEndpoint", at: "POST" + app + "/webhook-endpoints/{eid}/preview", action: ops.ReadEndpoints, status: http.StatusOK,
+		tag: "Endpoints", summary: "Try a filter and a transform on an event, and send nothing"},
+		func(c call, p *AtEndpoint, body models.PreviewRequest) (*models.Preview, error) {
+			return a.ops.Preview(c, c.caller, p.App, p.Endpoint, body)
+		})
+
 	add(a, route{id: "getRecovery", at: "GET" + app + "/recoveries/{id}", action: ops.ReadApp, tag: tag, summary: "Read a recovery's progress"},
 		func(c call, p *atRecovery, _ none) (*models.Recovery, error) {
 			return a.ops.Recovery(c, c.caller, p.App, p.ID)

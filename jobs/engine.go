@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"doorstep/internal/descriptors"
+	"doorstep/internal/expression"
 	"doorstep/jobs/attempt"
 	"doorstep/jobs/capacity"
 	"doorstep/jobs/dispatch"
@@ -37,6 +38,7 @@ type Options struct {
 type Engine struct {
 	Options
 	Observers *observe.Observers
+	Evaluator *expression.Evaluator
 	Publisher *publish.Publisher
 
 	attempts   *attempt.Runner
@@ -47,9 +49,10 @@ type Engine struct {
 func New(options Options) *Engine {
 	shares := descriptors.Share()
 	held := capacity.New(shares.Attempts, capacityBytes)
-	e := &Engine{Options: options, Observers: observe.New(options.Log)}
+	e := &Engine{Options: options, Observers: observe.New(options.Log), Evaluator: expression.NewEvaluator()}
 	e.attempts = &attempt.Runner{
 		Rules:     e.Rules,
+		Evaluator: e.Evaluator,
 		Sender:    send.New(e.Rules.Guard, e.Rules.HeaderPrefix, shares.Idle),
 		Limiter:   limiter.New(e.Redis),
 		Observers: e.Observers,

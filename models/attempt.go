@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"doorstep/internal/expression"
+	"doorstep/sdk/webhook"
 )
 
 // A DeliveryID names the delivery of one event to one endpoint.
@@ -16,6 +19,7 @@ type DeliveryID struct {
 type Route struct {
 	Sealed
 	Policy
+	expression.Pair
 
 	EndpointPK, AppPK, OrgPK int64
 	EndpointID, OrgID        string
@@ -70,12 +74,29 @@ type Lease struct {
 	AskedAt time.Time // no later than the lease's start
 	Event   *Event
 	Route   *Route
+	// Unfiltered, for a test or a send-again, passes the endpoint's filter.
+	Unfiltered bool
+
+	// Evaluation is how long the endpoint's expressions took, and Transformed the body that they made, if any.
+	Evaluation  time.Duration
+	Transformed []byte
+}
+
+// Message returns what the attempt sends, and the form of its body.
+func (l *Lease) Message() (webhook.Message, BodyForm) {
+	if l.Transformed == nil {
+		return l.Event.Message(l.Route.URL, l.Route.Format.Body), l.Route.Format.Body
+	}
+	message := l.Event.Message(l.Route.URL, DataBody)
+	message.Body = l.Transformed
+	return message, TransformedBody
 }
 
 // WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.
 func (l *Lease) WithoutData() *Lease {
 	lease, event := *l, *l.Event
 	lease.Event, event.Data, event.body = &event, nil, nil
+	lease.Transformed = nil
 	return &lease
 }
 
@@ -102,6 +123,10 @@ const (
 	ReportFailed    ReportKind = "failed"
 	// ReportFault is a fault of Doorstep's own. It uses no attempt and does not count against the endpoint.
 	ReportFault ReportKind = "fault"
+	// ReportFiltered ends a delivery that the endpoint's filter does not take.
+	ReportFiltered ReportKind = "filtered"
+	// ReportExpressionFailed uses an attempt but makes no request, so it says nothing of the receiver.
+	ReportExpressionFailed ReportKind = "expression_failed"
 	// ReportUnused gives the lease back with nothing sent.
 	ReportUnused ReportKind = "unused"
 )
@@ -123,7 +148,7 @@ type Report struct {
 	Refusal WaitReason
 }
 
-// Sent reports whether an attempt was made.
+// Sent reports whether a request was made.
 func (r *Report) Sent() bool { return r.Kind == ReportDelivered || r.Kind == ReportFailed }
 
 // A WaitReason is the ceiling that a delivery waits for.

@@ -39,14 +39,17 @@ var BulkActions = []BulkAction{BulkRecover, BulkResend, BulkCancel, BulkErase}
 // Sends reports whether the action makes deliveries pending. The others cannot be undone.
 func (a BulkAction) Sends() bool { return a == BulkRecover || a == BulkResend }
 
+// Recoverable are the statuses that a recovery can take. It takes Filtered only if asked.
+var Recoverable = []Status{Pending, Failed, Skipped, Filtered}
+
 // Takes returns the statuses of the deliveries that an action which sends takes on, of those that a filter asks for.
 func (a BulkAction) Takes(asked []Status) []Status {
 	return slices.DeleteFunc(slices.Clone(Statuses), func(status Status) bool {
 		switch {
-		case a == BulkRecover && status != Pending && status != Failed && status != Skipped:
+		case a == BulkRecover && !slices.Contains(Recoverable, status):
 			return true
 		case len(asked) == 0:
-			return status == Cancelled
+			return status == Cancelled || (a == BulkRecover && status == Filtered)
 		}
 		return !slices.Contains(asked, status)
 	})

@@ -44,6 +44,7 @@ type Sealed struct {
 type Endpoint struct {
 	bun.BaseModel `bun:"doorstep.endpoints,alias:e" json:"-"`
 	Sealed        `json:"-"`
+	Expressions
 
 	PK             int64             `bun:",pk,autoincrement" json:"-"`
 	OrgPK          int64             `json:"-"`
@@ -81,6 +82,8 @@ func (e *Endpoint) AfterScanRow(context.Context) error {
 
 // An EndpointChange sets some fields of an endpoint.
 type EndpointChange struct {
+	ExpressionsChange
+
 	URL         *string                   `json:"url,omitempty" maxLength:"2048" doc:"Required on creation." example:"https://example.com/webhooks"`
 	Environment Environment               `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
 	EventTypes  *[]string                 `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
@@ -153,7 +156,7 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 	if err := setFormat(&e.Format, change.Format); err != nil {
 		return err
 	}
-	if err := e.setPace(change); err != nil {
+	if err := cmp.Or(e.setPace(change), e.Apply(change.ExpressionsChange)); err != nil {
 		return err
 	}
 	if target != nil {

@@ -48,6 +48,7 @@ type Event struct {
 	AppID       string
 	Environment Environment
 	Type        string
+	Tags        []string
 	Data        []byte
 
 	body []byte // set by Pack

@@ -22,6 +22,8 @@ type BodyForm string
 const (
 	EnvelopeBody BodyForm = "envelope"
 	DataBody     BodyForm = "data"
+	// TransformedBody is in the log alone: no format has it.
+	TransformedBody BodyForm = "transform"
 )
 
 const (

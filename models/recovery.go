@@ -13,6 +13,8 @@ type Arrears struct {
 	Failed  int64
 	// Missed are the skipped deliveries, and the events that came while it was off.
 	Missed int64
+	// AnyFiltered is whether the endpoint's filter has left out any, which a recovery takes only if asked.
+	AnyFiltered bool
 	// Oldest is when the oldest event that is waiting, failed or missed was created.
 	Oldest time.Time
 }
@@ -38,8 +40,9 @@ type Recovery struct {
 
 // A Period is the time that a recovery covers, by when its events were created.
 type Period struct {
-	Since Moment `json:"since,omitzero" doc:"By default, all that is kept." example:"2027-01-02T10:00:00Z"`
-	Until Moment `json:"until,omitzero" doc:"Now, by default."`
+	Since           Moment `json:"since,omitzero" doc:"By default, all that is kept." example:"2027-01-02T10:00:00Z"`
+	Until           Moment `json:"until,omitzero" doc:"Now, by default."`
+	IncludeFiltered bool   `json:"include_filtered,omitempty" doc:"Also take the deliveries that ended filtered, and ask the endpoint's present filter about them."`
 }
 
 // Bounds checks the period and returns its ends.

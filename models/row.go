@@ -82,10 +82,10 @@ const Throttled = "throttled"
 // A LogEntry is an attempt or a wait.
 type LogEntry struct {
 	At         time.Time   `json:"at"`
-	Outcome    string      `json:"outcome" enum:"delivered,failed,throttled,skipped"`
+	Outcome    string      `json:"outcome" enum:"delivered,failed,throttled,skipped,filtered"`
 	Attempt    *int        `json:"attempt" doc:"Counted from 1; null if nothing was sent."`
 	URL        *string     `json:"url"`
-	Body       *BodyForm   `json:"body" doc:"What was sent: envelope, which is the row's body, or its data alone."`
+	Body       *BodyForm   `json:"body" doc:"What was sent: envelope, which is the row's body; its data alone; or the value of the endpoint's transform, which is not kept."`
 	StatusCode *int        `json:"status_code"`
 	Error      *string     `json:"error"`
 	DurationMS *int        `json:"duration_ms"`

@@ -35,6 +35,22 @@ func (s *Service) CatalogueOutline(ctx context.Context, c Caller, appID string) 
 	return s.store.CatalogueOutline(ctx)
 }
 
+// TypesWithExamples names the types whose example an app's expressions can be tried on.
+func (s *Service) TypesWithExamples(ctx context.Context, c Caller, appID string) ([]string, error) {
+	if err := c.May(ReadCatalogue, appID); err != nil || appID == models.SystemApp {
+		return nil, err
+	}
+	return s.store.TypesWithExamples(ctx)
+}
+
+// Example returns the data of a type's example.
+func (s *Service) Example(ctx context.Context, c Caller, eventType string) ([]byte, error) {
+	if err := cmp.Or(c.May(ReadCatalogue, ""), models.CheckEventType("type", eventType)); err != nil {
+		return nil, err
+	}
+	return s.store.Example(ctx, eventType)
+}
+
 // DeleteEventType removes an entry from the catalogue.
 func (s *Service) DeleteEventType(ctx context.Context, c Caller, eventType string) error {
 	if err := cmp.Or(c.May(Administer, ""), models.CheckEventType("type", eventType)); err != nil {

@@ -88,6 +88,9 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 		return nil, models.ErrEndpointOff
 	}
 	filter := models.RowFilter{EndpointID: endpoint.ID, Since: models.At(since), Until: models.At(until)}
+	if period.IncludeFiltered {
+		filter.Statuses = models.Recoverable
+	}
 	id, err := s.startJob(ctx, c, store.JobOrder{
 		Selection: store.Selection{App: scope.App, Filter: models.EventFilter{App: scope.App.ID, RowFilter: filter}},
 		Action:    models.BulkRecover, Endpoint: endpoint, IsRecovery: true,

@@ -1,4 +1,5 @@
-// The pages work without this. It adds local times, live updates, chart values, copy buttons and the search of event types.
+// The pages work without this. It adds local times, live updates, chart values, copy buttons, the search of event types
+// and the preview of expressions.
 
 const REFRESH_MS = 2500;
 
@@ -186,6 +187,26 @@ function hintAtUnmatchedTypes() {
   });
 }
 
+// A preview is fetched, so that the rest of the form stays as it was typed.
+function previewExpressions() {
+  const result = document.getElementById("preview");
+  const form = document.getElementById("transform")?.form;
+  if (!form) return;
+  let latest = 0;
+  async function preview() {
+    const asked = ++latest;
+    const body = new URLSearchParams([...new FormData(form), ["preview", "true"]]);
+    const page = await fetch(form.action, { method: "POST", body }).then((response) => response.text(), () => "");
+    const fresh = new DOMParser().parseFromString(page, "text/html").getElementById("preview");
+    if (asked === latest) result.replaceChildren(...(fresh?.childNodes ?? ["Doorstep did not give a preview. Try again."]));
+  }
+  form.addEventListener("input", () => (latest++, result.replaceChildren()));
+  form.addEventListener("click", ({ target }) => {
+    if (target.dataset.starter) form.elements.transform.value = target.dataset.starter;
+    if (target.matches("[data-starter], [data-preview]") && form.elements.sample) preview();
+  });
+}
+
 function addShortcuts() {
   // What a browser copies by itself is the text as it is laid out, with other line ends.
   document.addEventListener("copy", (event) => {
@@ -222,6 +243,7 @@ guardForms();
 showChartValues();
 searchTypes();
 hintAtUnmatchedTypes();
+previewExpressions();
 addShortcuts();
 document.querySelector("[aria-invalid]")?.closest("[popover]")?.showPopover();
 const here = document.querySelector(".menu [aria-current]");

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"doorstep/internal/expression"
 	"doorstep/jobs/limiter"
 	"doorstep/jobs/observe"
 	"doorstep/jobs/send"
@@ -20,6 +21,7 @@ const recordTime = 3 * time.Second
 // A Runner makes attempts.
 type Runner struct {
 	Rules     models.EndpointRules
+	Evaluator *expression.Evaluator
 	Sender    *send.Sender
 	Limiter   *limiter.Limiter
 	Recorder  *Recorder
@@ -59,6 +61,9 @@ func (r *Runner) prepareAndSend(lease *models.Lease, slot *limiter.Slot) (report
 			report = lease.Fault("Doorstep met a fault of its own, which its log describes")
 		}
 	}()
+	if stopped := r.evaluate(lease); stopped != nil {
+		return stopped
+	}
 	if !r.Recorder.Up() || !r.Recorder.stillPending(lease) || !hasTime(lease, slot) {
 		return lease.Unused("")
 	}
@@ -89,6 +94,9 @@ var logLevels = map[models.ReportKind]slog.Level{
 	models.ReportDelivered: slog.LevelDebug,
 	models.ReportFailed:    slog.LevelInfo,
 	models.ReportFault:     slog.LevelError,
+	// These two can quote the event's data.
+	models.ReportFiltered:         slog.LevelDebug,
+	models.ReportExpressionFailed: slog.LevelDebug,
 }
 
 func (r *Runner) log(report *models.Report) {

@@ -153,17 +153,20 @@ func (o *org) takeOutcome(end outcome, now time.Time) {
 		delete(o.relisted, end.delivery)
 		o.running--
 	}
-	sent := end.kind == models.ReportDelivered || end.kind == models.ReportFailed
 	e := o.endpoint(end.delivery.Endpoint)
 	switch {
 	case e == nil:
-	case sent:
+	case end.kind == models.ReportDelivered || end.kind == models.ReportFailed:
 		e.failing = end.kind == models.ReportFailed
+	case end.kind == models.ReportFiltered || end.kind == models.ReportExpressionFailed:
+		// Its budget has been given back.
+		e.budgetAt = time.Time{}
+		o.askAt = time.Time{}
 	default: // the next survey will say why
 		e.due = nil
 		e.backoffUntil = now.Add(endpointBackoff)
 	}
-	if relisted || !sent {
+	if relisted || end.kind == models.ReportUnused || end.kind == models.ReportFault {
 		o.wake(end.delivery.Endpoint, now)
 	}
 }

@@ -65,7 +65,7 @@ func (p *Publisher) commit(ctx context.Context, request *store.Publication) (sto
 	for start, pause := time.Now(), time.Millisecond; ; pause = min(4*pause, longestRetryPause) {
 		var receipts []store.Receipt
 		var err error
-		if turns.run(ctx, request.AppID, func() {
+		if turns.Run(ctx, request.AppID, func() {
 			receipts, err = p.commitNow([]*store.Publication{request})
 		}) != nil {
 			return store.Receipt{}, errBusy

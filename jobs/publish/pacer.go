@@ -116,7 +116,7 @@ func (p *pacer) ended(report *models.Report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if app, ok := p.apps.Peek(report.Lease.Event.AppID); ok {
-		if report.Kind == models.ReportDelivered && report.Duration <= quickAttempt {
+		if report.Kind == models.ReportDelivered && report.Lease.Evaluation+report.Duration <= quickAttempt {
 			app.pacedUntil = time.Now().Add(quickMemory)
 		}
 		app.subtract(1)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"doorstep/internal/batch"
+	"doorstep/internal/turns"
 	"doorstep/jobs/attempt"
 	"doorstep/jobs/capacity"
 	"doorstep/jobs/observe"
@@ -37,7 +38,7 @@ type Options struct {
 type Publisher struct {
 	Options
 	commits                   batch.Group[*store.Publication, commitResult]
-	largeCommits, loneCommits *turns
+	largeCommits, loneCommits *turns.Turns
 	pacer                     *pacer
 
 	inFlight atomic.Int64
@@ -46,7 +47,7 @@ type Publisher struct {
 
 // New returns a publisher.
 func New(options Options) *Publisher {
-	p := &Publisher{Options: options, largeCommits: newTurns(commitsAlone), loneCommits: newTurns(commitsAlone), pacer: newPacer()}
+	p := &Publisher{Options: options, largeCommits: turns.New(commitsAlone), loneCommits: turns.New(commitsAlone), pacer: newPacer()}
 	// Commits take no rest: publishers wait for them, and the processor would stand idle.
 	p.commits = batch.Group[*store.Publication, commitResult]{Run: p.commitGroup, Weight: publicationWeight, Limit: groupWeight}
 	return p

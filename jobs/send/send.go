@@ -37,12 +37,13 @@ func (s *Sender) Close() {
 
 // Send makes one attempt. A receiver's failure is an outcome, not an error.
 func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *models.Report {
-	report := &models.Report{Lease: lease, Kind: models.ReportFailed, At: time.Now(), Body: lease.Route.Format.Body}
+	message, form := lease.Message()
+	report := &models.Report{Lease: lease, Kind: models.ReportFailed, At: time.Now(), Body: form}
 	timeout := lease.Route.Retry.Timeout()
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 
-	response, err := s.post(ctx, lease, credentials, report.At)
+	response, err := s.post(ctx, models.Webhook{Message: message, Format: lease.Route.Format, Credentials: credentials, At: report.At})
 	report.Duration = time.Since(report.At)
 	if isShortage(err) {
 		return lease.Fault("Doorstep is short of file descriptors")
@@ -72,17 +73,13 @@ func (s *Sender) Send(lease *models.Lease, credentials models.Credentials) *mode
 	return report
 }
 
-func (s *Sender) post(
-	ctx context.Context, lease *models.Lease, credentials models.Credentials, at time.Time,
-) (*http.Response, error) {
-	format := lease.Route.Format
-	message := lease.Event.Message(lease.Route.URL, format.Body)
-	request, err := s.requests.Make(ctx, models.Webhook{Message: message, Format: format, Credentials: credentials, At: at})
+func (s *Sender) post(ctx context.Context, webhook models.Webhook) (*http.Response, error) {
+	request, err := s.requests.Make(ctx, webhook)
 	if err != nil {
 		return nil, err
 	}
 	if request.URL.Scheme == "http" {
-		return s.plain.do(request, message.Body)
+		return s.plain.do(request, webhook.Body)
 	}
-	return s.secure.do(request, message.Body)
+	return s.secure.do(request, webhook.Body)
 }

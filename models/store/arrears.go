@@ -44,6 +44,8 @@ func (s *Store) Arrears(ctx context.Context, endpoint *models.Endpoint, since, u
 				(SELECT CASE count(*) WHEN ?4 THEN ?4 ELSE count(*) FILTER (WHERE NOT on_its_way) END FROM pending) AS waiting,
 				(SELECT count(*) FROM ended WHERE status = 'failed') AS failed,
 				(SELECT count(*) FROM (SELECT FROM ended WHERE status = 'skipped' UNION ALL SELECT FROM missed LIMIT ?4) m) AS missed,
+				(SELECT true FROM doorstep.results WHERE endpoint_pk = ?0 AND status = 'filtered' AND event_id >= ?2 AND event_id < ?3 LIMIT 1)
+					IS NOT NULL AS any_filtered,
 				(SELECT min(event_id::text COLLATE "C")::uuid FROM firsts) AS oldest_id`,
 			endpoint.PK, unseen(endpoint.AppPK), models.FirstEventID(since), models.FirstEventID(until), models.CountCap+1).Scan(ctx, &found)
 	})

@@ -16,7 +16,7 @@ const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, 
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
 	(route).sealed_for, (route).failing, (route).has_healthy_peer,
 	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight,
-	coalesce((route).own_per_minute, 0), (route).format, `
+	coalesce((route).own_per_minute, 0), coalesce((route).filter, ''), coalesce((route).transform, ''), (route).format, `
 
 // selectRoute returns routeColumns with the spec of the route's format, which is the default's if it names none.
 func (s *Store) selectRoute() string {
@@ -36,7 +36,8 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
 		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets,
 		&r.SealedFor, &r.Failing, &r.HasHealthyPeer,
-		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &r.OwnPerMinute, &format, &spec)...)
+		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight,
+		&r.OwnPerMinute, &r.Filter, &r.Transform, &format, &spec)...)
 	r.Policy = own.Over(s.defaults)
 	// One that cannot be read is a fault of its own attempts, and must not fail the others in the statement.
 	r.Format, _ = s.compiled(storedFormat{Name: cmp.Or(format.String, s.defaults.Format), Spec: spec.String})
@@ -57,7 +58,7 @@ type DueDelivery struct {
 func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT n, attempts, cycle, app_id, caller_id, environment, type, data, `+s.selectRoute()+`
+	err := s.pools.Call(`SELECT n, attempts, cycle, unfiltered, app_id, caller_id, environment, type, tags, data, `+s.selectRoute()+`
 		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r DueDelivery) pgtype.UUID { return uuidOf(r.Event) }),
@@ -68,14 +69,16 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 		func(rows pgx.Rows) (err error) {
 			var n, attempts, cycle int32
 			event := &models.Event{}
-			route, err := s.scanRoute(rows, &n, &attempts, &cycle, &event.AppID, &event.CallerID,
-				(*string)(&event.Environment), &event.Type, (*pgtype.DriverBytes)(&event.Data))
+			lease := &models.Lease{Token: token, AskedAt: askedAt, Event: event}
+			lease.Route, err = s.scanRoute(rows, &n, &attempts, &cycle, &lease.Unfiltered, &event.AppID, &event.CallerID,
+				(*string)(&event.Environment), &event.Type, &event.Tags, (*pgtype.DriverBytes)(&event.Data))
 			if err != nil {
 				return err
 			}
 			event.ID = requests[n-1].Event
 			event.Pack() // the driver's bytes last only until the next row
-			leases[n-1] = &models.Lease{Token: token, Cycle: int(cycle), Attempt: int(attempts) + 1, AskedAt: askedAt, Event: event, Route: route}
+			lease.Cycle, lease.Attempt = int(cycle), int(attempts)+1
+			leases[n-1] = lease
 			return nil
 		})
 	return leases, err
@@ -104,7 +107,7 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			column(reports, func(r report) int64 { return r.Lease.Token }),
 			column(reports, func(r report) int32 { return int32(r.Lease.Cycle) }),
 			column(reports, func(r report) int32 { return int32(r.Lease.Attempt) }),
-			column(reports, func(r report) string { return string(r.Kind) }),
+			column(reports, func(r report) string { return storedKind(r.Kind) }),
 			column(reports, func(r report) time.Time { return r.At }),
 			column(reports, func(r report) string { return r.Lease.Route.URL }),
 			column(reports, func(r report) pgtype.Int4 { return pgtype.Int4{Int32: int32(r.StatusCode), Valid: r.StatusCode != 0} }),
@@ -129,6 +132,14 @@ func (s *Store) Record(reports []*models.Report) (wakes []Wake, err error) {
 			return err
 		})
 	return wakes, err
+}
+
+// storedKind logs an expression's failure as any other, which has no duration.
+func storedKind(kind models.ReportKind) string {
+	if kind == models.ReportExpressionFailed {
+		return string(models.ReportFailed)
+	}
+	return string(kind)
 }
 
 func secondsOf(d *time.Duration) pgtype.Float8 {

@@ -68,6 +68,20 @@ func (s *Store) CatalogueOutline(ctx context.Context) (types []*models.EventType
 	return types, err
 }
 
+// TypesWithExamples names the first few hundred types that have an example.
+func (s *Store) TypesWithExamples(ctx context.Context) (types []string, err error) {
+	err = s.db.NewRaw("SELECT type FROM doorstep.event_types WHERE octet_length(example) > 0 ORDER BY type LIMIT 300").Scan(ctx, &types)
+	return types, err
+}
+
+// Example returns the data of a type's example.
+func (s *Store) Example(ctx context.Context, eventType string) ([]byte, error) {
+	var found struct{ Example []byte }
+	query := s.db.NewSelect().Model(&found).ModelTableExpr("doorstep.event_types").ColumnExpr("example").Where("type = ?", eventType)
+	err := scanOne(ctx, query, "event type", eventType)
+	return found.Example, err
+}
+
 // DeleteEventType removes an entry from the catalogue.
 func (s *Store) DeleteEventType(ctx context.Context, by models.Author, eventType string) error {
 	return s.change(ctx, by, func(tx *changeTx) error {

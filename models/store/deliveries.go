@@ -94,7 +94,7 @@ func loadLogs(ctx context.Context, db bun.IDB, id models.EventID) (map[string][]
 	err := db.NewRaw(`
 		SELECT (SELECT id FROM doorstep.endpoints WHERE pk = l.endpoint_pk AND deleted_at IS NULL) AS endpoint_id, l.* FROM (
 			SELECT endpoint_pk, at, outcome, attempt, url, status_code, error, duration_ms, response AS raw_response,
-				CASE WHEN attempt IS NOT NULL THEN coalesce(body, 'envelope') END AS body,
+				CASE WHEN duration_ms IS NOT NULL THEN coalesce(body, 'envelope') END AS body,
 				coalesce(waits, CASE WHEN wait_reason IS NOT NULL
 					THEN jsonb_build_array(jsonb_build_object('reason', wait_reason, 'at', waited_since)) END) AS waits
 			FROM doorstep.log WHERE event_id = ?0

@@ -88,7 +88,7 @@ func (s *Store) FormatsInUse(ctx context.Context, scope Scope) ([]*models.Format
 // FormatOf returns the format that an endpoint's next attempt has.
 func (s *Store) FormatOf(ctx context.Context, endpoint *models.Endpoint) (*models.Format, error) {
 	var name string
-	err := s.db.NewRaw("SELECT coalesce(format, ?) FROM doorstep.routes WHERE endpoint_pk = ?", s.defaults.Format, endpoint.PK).
+	err := s.db.NewRaw("SELECT coalesce(?, format, ?) FROM doorstep.orgs WHERE pk = ?", endpoint.Format, s.defaults.Format, endpoint.OrgPK).
 		Scan(ctx, &name)
 	if err != nil {
 		return nil, fmt.Errorf("read an endpoint's format: %w", err)

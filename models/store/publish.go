@@ -69,7 +69,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 			n := &p.Events[index]
 			event := models.Event{
 				ID: models.NewEventID(), CallerID: n.CallerID(),
-				AppID: p.AppID, Environment: n.Environment, Type: n.Type, Data: n.Data,
+				AppID: p.AppID, Environment: n.Environment, Type: n.Type, Tags: n.Tags, Data: n.Data,
 			}
 			items = append(items, &item{n, event, request, index})
 			receipts[request].IDs = append(receipts[request].IDs, event.ID)
@@ -110,7 +110,10 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 			var queued bool
 			route, err := s.scanRoute(rows, nil, nil, &ns, &queued)
 			for _, n := range ns {
-				work.Leases = append(work.Leases, &models.Lease{Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route})
+				work.Leases = append(work.Leases, &models.Lease{
+					Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route,
+					Unfiltered: publications[0].TestEndpoint != 0,
+				})
 			}
 			if queued {
 				work.Queued = append(work.Queued, route)

@@ -29,14 +29,14 @@ func (s *Store) Resend(ctx context.Context, by models.Author, scope Scope, event
 		tx.record(change)
 		args := []any{event.ID, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
-			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent, lease, lease_until)
-			SELECT id, target, now(), octet_length(data), coalesce(r.cycle, 0) + 1, true, r.lease, r.lease_until
+			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent, unfiltered, lease, lease_until)
+			SELECT id, target, now(), octet_length(data), coalesce(r.cycle, 0) + 1, true, true, r.lease, r.lease_until
 			FROM doorstep.events CROSS JOIN unnest(?1::bigint[]) target LEFT JOIN LATERAL (
 				SELECT cycle, lease, lease_until FROM doorstep.results
 				WHERE event_id = ?0 AND endpoint_pk = target AND lease IS NOT NULL FOR UPDATE) r ON true
 			WHERE id = ?0
 			ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET
-				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false, urgent = true,
+				attempts = 0, cycle = b.cycle + 1, not_before = NULL, tried_at = NULL, faulted = false, urgent = true, unfiltered = true,
 				due_at = CASE WHEN b.lease_until > now() THEN now() ELSE least(b.due_at, now()) END
 			RETURNING event_id, endpoint_pk, size`, args...))
 		if err != nil {

@@ -23,10 +23,11 @@ type storedEvent struct {
 // eventColumns are those of a storedEvent v, without its data.
 const eventColumns = "v.id, v.caller_id, v.environment, v.type, v.ordering_key, v.tags"
 
-func (e storedEvent) body(appID string) []byte {
-	event := models.Event{ID: e.ID, CallerID: e.CallerID, AppID: appID, Environment: e.Environment, Type: e.Type, Data: e.Data}
-	return event.Body()
+func (e storedEvent) event(appID string) *models.Event {
+	return &models.Event{ID: e.ID, CallerID: e.CallerID, AppID: appID, Environment: e.Environment, Type: e.Type, Tags: e.Tags, Data: e.Data}
 }
+
+func (e storedEvent) body(appID string) []byte { return e.event(appID).Body() }
 
 // row returns the event without its body and its deliveries.
 func (e storedEvent) row(appID string) *models.Row {
@@ -77,6 +78,12 @@ func (s *Store) Row(ctx context.Context, scope Scope, eventID string) (row *mode
 	return row, err
 }
 
+// Event returns an event alone.
+func (s *Store) Event(ctx context.Context, scope Scope, eventID string) (*models.Event, error) {
+	stored, err := findEvent(ctx, s.db, scope, eventID, eventColumns+", v.data", "OFFSET 0")
+	return stored.event(scope.App.ID), err
+}
+
 // lockEvent returns an event without its data, under a row lock of the given strength.
 func lockEvent(ctx context.Context, tx bun.Tx, scope Scope, eventID string, strength bun.Safe) (storedEvent, error) {
 	return findEvent(ctx, tx, scope, eventID, eventColumns, "FOR "+strength)
@@ -84,7 +91,7 @@ func lockEvent(ctx context.Context, tx bun.Tx, scope Scope, eventID string, stre
 
 // findEvent reads the event that has a caller's id or Doorstep's own, by one lookup in a unique index.
 // fence ends that lookup's query, and keeps the planner from the app's indexes.
-func findEvent(ctx context.Context, tx bun.Tx, scope Scope, eventID string, columns, fence bun.Safe) (storedEvent, error) {
+func findEvent(ctx context.Context, db bun.IDB, scope Scope, eventID string, columns, fence bun.Safe) (storedEvent, error) {
 	var named schema.QueryWithArgs
 	if id, isOurs := models.ParseEventID(eventID); isOurs {
 		named = bun.SafeQuery("id = ?", id)
@@ -94,7 +101,7 @@ func findEvent(ctx context.Context, tx bun.Tx, scope Scope, eventID string, colu
 		return storedEvent{}, models.NotFound("event", eventID)
 	}
 	var events []storedEvent
-	err := tx.NewRaw("SELECT ? FROM (SELECT * FROM doorstep.events WHERE ? ?) v WHERE app_pk = ?",
+	err := db.NewRaw("SELECT ? FROM (SELECT * FROM doorstep.events WHERE ? ?) v WHERE app_pk = ?",
 		columns, named, fence, scope.App.PK).Scan(ctx, &events)
 	if err != nil {
 		return storedEvent{}, err

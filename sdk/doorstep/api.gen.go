@@ -77,6 +77,7 @@ const (
 const (
 	LogEntryOutcomeDelivered LogEntryOutcome = "delivered"
 	LogEntryOutcomeFailed    LogEntryOutcome = "failed"
+	LogEntryOutcomeFiltered  LogEntryOutcome = "filtered"
 	LogEntryOutcomeSkipped   LogEntryOutcome = "skipped"
 	LogEntryOutcomeThrottled LogEntryOutcome = "throttled"
 )
@@ -359,6 +360,9 @@ type Endpoint struct {
 	// Examples: 2027-01-02T10:00:00Z
 	FailingSince *time.Time `json:"failing_since"`
 
+	// Filter A CEL expression over data, type, id and tags. An event for which it is not true ends filtered.
+	Filter *string `json:"filter"`
+
 	// Format null follows the organisation's.
 	Format *string `json:"format"`
 
@@ -400,6 +404,9 @@ type Endpoint struct {
 	// Status Whether an endpoint gets deliveries: disabled is by a person, auto_disabled after days of failure.
 	Status EndpointStatus `json:"status"`
 
+	// Transform A CEL expression whose value, as JSON, is the body.
+	Transform *string `json:"transform"`
+
 	// URL Any password is masked.
 	//
 	// Examples: https://example.com/webhooks
@@ -418,6 +425,11 @@ type EndpointChange struct {
 	//
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitzero"`
+
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
 
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format Nullable[string] `json:"format,omitempty,omitzero"`
@@ -445,6 +457,11 @@ type EndpointChange struct {
 	// Examples: whsec_…
 	Secret string               `json:"secret,omitempty,omitzero"`
 	Status EndpointChangeStatus `json:"status,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL Required on creation.
 	//
@@ -681,6 +698,11 @@ type ImportLine struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
 
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format *string `json:"format"`
 
@@ -720,6 +742,11 @@ type ImportLine struct {
 	// Examples: whsec_…
 	Secret string           `json:"secret,omitempty,omitzero"`
 	Status ImportLineStatus `json:"status,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -877,7 +904,7 @@ type LogEntry struct {
 	// Examples: 1
 	Attempt *int `json:"attempt"`
 
-	// Body What was sent: envelope, which is the row's body, or its data alone.
+	// Body What was sent: envelope, which is the row's body; its data alone; or the value of the endpoint's transform, which is not kept.
 	Body *string `json:"body"`
 
 	// DurationMS Examples: 84
@@ -937,6 +964,11 @@ type NewEndpoint struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
 
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format string `json:"format,omitempty,omitzero"`
 
@@ -968,6 +1000,11 @@ type NewEndpoint struct {
 	// Examples: whsec_…
 	Secret string            `json:"secret,omitempty,omitzero"`
 	Status NewEndpointStatus `json:"status,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -1182,6 +1219,9 @@ type OrgPage struct {
 
 // Period The time that a recovery covers, by when its events were created.
 type Period struct {
+	// IncludeFiltered Also take the deliveries that ended filtered, and ask the endpoint's present filter about them.
+	IncludeFiltered bool `json:"include_filtered,omitempty,omitzero"`
+
 	// Since By default, all that is kept.
 	//
 	// Examples: 2027-01-02T10:00:00Z
@@ -1202,6 +1242,51 @@ type PortalLink struct {
 	//
 	// Examples: https://webhooks.example.com/portal/enter?token=dsp_4hq7
 	URL string `json:"url"`
+}
+
+// Preview defines model for Preview.
+type Preview struct {
+	// Body The exact bytes that would be sent, or null if none would.
+	Body *string `json:"body"`
+
+	// Error Why an expression gave no result for this event.
+	Error *string `json:"error"`
+
+	// Matches Whether the filter takes the event.
+	Matches bool `json:"matches"`
+}
+
+// PreviewRequest defines model for PreviewRequest.
+type PreviewRequest struct {
+	// Data The data of a made-up event.
+	//
+	// Examples: {"total":42}
+	Data json.RawMessage `json:"data,omitempty,omitzero"`
+
+	// EventID A stored event. Give this or data.
+	//
+	// Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
+	EventID string `json:"event_id,omitempty,omitzero"`
+
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
+	// Tags With data, the event's tags.
+	//
+	// Examples: ["invoice:4711"]
+	Tags []string `json:"tags,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
+
+	// Type With data, the event's type; webhook.test by default.
+	//
+	// Examples: invoice.paid
+	Type string `json:"type,omitempty,omitzero"`
 }
 
 // Problem An error, as RFC 9457 lays it out.
@@ -1791,6 +1876,13 @@ func (c *Client) PutEndpoint(ctx context.Context, app string, eid string, body E
 	r := newRequest("PUT", "/v1/apps/{app}/webhook-endpoints/{eid}", app, eid)
 	r.setBody(body)
 	return fetch[Endpoint](ctx, c, r)
+}
+
+// PreviewEndpoint calls POST /v1/apps/{app}/webhook-endpoints/{eid}/preview: try a filter and a transform on an event, and send nothing.
+func (c *Client) PreviewEndpoint(ctx context.Context, app string, eid string, body PreviewRequest) (*Preview, error) {
+	r := newRequest("POST", "/v1/apps/{app}/webhook-endpoints/{eid}/preview", app, eid)
+	r.setBody(body)
+	return fetch[Preview](ctx, c, r)
 }
 
 // Recover calls POST /v1/apps/{app}/webhook-endpoints/{eid}/recover: send an endpoint all that is waiting, failed or missed.

@@ -90,6 +90,7 @@ var rules = map[string]string{
 	"PATCH /v1/apps/:app/webhook-endpoints/:eid":              owners + andProvisioners,
 	"DELETE /v1/apps/:app/webhook-endpoints/:eid":             owners + andProvisioners,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/rotate-secret": owners + andProvisioners,
+	"POST /v1/apps/:app/webhook-endpoints/:eid/preview":       readers + andProvisioners,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/test":          readers,
 	"POST /v1/apps/:app/webhook-endpoints/:eid/recover":       readers,
 

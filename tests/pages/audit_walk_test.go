@@ -63,6 +63,7 @@ var steps = map[string]step{
 	"PATCH /v1/apps/:app/webhook-endpoints/:eid":              {"endpoint.updated", `{` + privateEndpoint + `}`},
 	"DELETE /v1/apps/:app/webhook-endpoints/:eid":             {"endpoint.deleted", ""},
 	"POST /v1/apps/:app/webhook-endpoints/:eid/rotate-secret": {"endpoint.secret_rotated", `{}`},
+	"POST /v1/apps/:app/webhook-endpoints/:eid/preview":       {unaudited, `{"data":1}`},
 	"POST /v1/apps/:app/webhook-endpoints/:eid/test":          {"endpoint.tested", ""},
 
 	"POST /site/sign-out":                                    {"session.signed_out", ""},

@@ -55,6 +55,9 @@ BEGIN
 
     made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines,
         test_endpoint, true, offer, caller_ids, ordering_keys);
+    IF test_endpoint IS NOT NULL THEN
+        UPDATE doorstep.backlog SET unfiltered = true WHERE event_id = ids[1] AND endpoint_pk + 0 = test_endpoint;
+    END IF;
     -- Routes are read by a later statement, which sees an endpoint created while this one began.
     RETURN QUERY
     SELECT NULL::text, NULL::uuid, d.ns, d.queued, (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = d.endpoint_pk)

@@ -1,5 +1,6 @@
--- Records what came of leases, and ends them. A kind is delivered, failed, fault (our own: no attempt
--- is used) or unused, perhaps for a ceiling's refusal. A null wait means that no retry follows. A report whose
+-- Records what came of leases, and ends them. A kind is delivered, failed, filtered, fault (our own: no attempt is used)
+-- or unused, perhaps for a ceiling's refusal. A failure with no duration is an expression's, and says nothing of the
+-- endpoint's health. A null wait means that no retry follows. A report whose
 -- lease was lost changes nothing, and one from before a send-again is only logged, as is a failure from before a recovery.
 -- live_apps has the app of each report that counts as usage. It returns when each endpoint has more to do.
 CREATE OR REPLACE FUNCTION doorstep.record_attempts(
@@ -23,7 +24,7 @@ BEGIN
     -- Locking first lets the later statements see a send-again that committed meanwhile.
     SELECT array_agg(b.tid),
         array_agg(b.tid) FILTER (WHERE (b.cycle = r.cycle OR (r.kind = 'delivered' AND NOT b.urgent))
-            AND r.kind IN ('delivered', 'failed') AND r.wait IS NULL),
+            AND r.kind IN ('delivered', 'failed', 'filtered') AND r.wait IS NULL),
         array_agg(r.endpoint_pk) FILTER (WHERE b.order_key IS NOT NULL)
     INTO tids, finished, in_order
     FROM unnest(event_ids, endpoint_pks, tokens, cycles, kinds, waits) r (event_id, endpoint_pk, token, cycle, kind, wait)
@@ -46,17 +47,17 @@ BEGIN
             event_id, endpoint_pk, at, waited_since, wait_reason, attempt, outcome, url, status_code, error, duration_ms, response, body, waits)
         SELECT event_id, endpoint_pk, at,
             CASE WHEN reason = 'ordered' THEN doorstep.blocked_since(event_id, tried_at) WHEN reason IS NOT NULL THEN least(due_at, at) END, reason,
-            CASE WHEN kind <> 'fault' THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
+            CASE WHEN kind IN ('delivered', 'failed') THEN attempt END, CASE WHEN kind = 'fault' THEN 'failed' ELSE kind END,
             url, status_code, error, duration_ms, response, nullif(body, 'envelope'),
             CASE WHEN reason <> 'ordered' THEN doorstep.waits_to_log(endpoint_pk, due_at, at) END
         FROM report
-        WHERE kind IN ('delivered', 'failed') OR (kind = 'fault' AND NOT faulted)
+        WHERE kind IN ('delivered', 'failed', 'filtered') OR (kind = 'fault' AND NOT faulted)
     ), removed AS (
         DELETE FROM doorstep.backlog WHERE ctid = ANY (finished)
     )
     INSERT INTO doorstep.results (event_id, endpoint_pk, attempts, status)
-    SELECT event_id, endpoint_pk, attempts + 1, kind FROM report
-    WHERE (cycle = reported_cycle OR (kind = 'delivered' AND NOT urgent)) AND kind IN ('delivered', 'failed') AND wait IS NULL
+    SELECT event_id, endpoint_pk, attempts + (kind <> 'filtered')::integer, kind FROM report
+    WHERE (cycle = reported_cycle OR (kind = 'delivered' AND NOT urgent)) AND kind IN ('delivered', 'failed', 'filtered') AND wait IS NULL
     ON CONFLICT (event_id, endpoint_pk) DO UPDATE SET attempts = excluded.attempts, status = excluded.status;
 
     IF cardinality(finished) IS DISTINCT FROM cardinality(tids) THEN
@@ -85,7 +86,7 @@ BEGIN
     END IF;
 
     IF finished IS NOT NULL AND 'failed' = ANY (kinds) THEN
-        PERFORM doorstep.publish_failures(tids, finished, kinds, event_ids, endpoint_pks, status_codes);
+        PERFORM doorstep.publish_failures(tids, finished, kinds, event_ids, endpoint_pks, status_codes, durations);
     END IF;
     IF in_order IS NOT NULL THEN
         RETURN QUERY SELECT DISTINCT unnest(in_order), 0::float8; -- the next of a key may be free
@@ -93,19 +94,25 @@ BEGIN
 
     -- A healthy endpoint that succeeds costs no write.
     FOR run IN
-        SELECT endpoint_pk, last_success IS NOT NULL AS succeeded, retry_after, url,
+        SELECT endpoint_pk, last_success IS NOT NULL AS succeeded, retry_after, url, some_unsent,
             (SELECT count(*) FROM unnest(failed) f WHERE f > coalesce(last_success, 0))::integer AS failures
         FROM (
-            SELECT endpoint_pk, max(n) FILTER (WHERE kind = 'delivered') AS last_success, array_agg(n) FILTER (WHERE kind = 'failed') AS failed,
+            SELECT endpoint_pk, max(n) FILTER (WHERE kind = 'delivered') AS last_success,
+                array_agg(n) FILTER (WHERE kind = 'failed' AND duration_ms IS NOT NULL) AS failed, bool_or(duration_ms IS NULL) AS some_unsent,
                 max(retry_after) AS retry_after, max(url) FILTER (WHERE retry_after IS NOT NULL) AS url
-            FROM unnest(tids, endpoint_pks, kinds, retry_afters, urls) WITH ORDINALITY r (tid, endpoint_pk, kind, retry_after, url, n)
-            WHERE tid IS NOT NULL AND kind IN ('delivered', 'failed') GROUP BY endpoint_pk) runs
+            FROM unnest(tids, endpoint_pks, kinds, retry_afters, urls, durations)
+                WITH ORDINALITY r (tid, endpoint_pk, kind, retry_after, url, duration_ms, n)
+            WHERE tid IS NOT NULL AND kind IN ('delivered', 'failed', 'filtered') GROUP BY endpoint_pk) runs
         WHERE failed IS NOT NULL OR (
             SELECT coalesce(failing_since, warned_at, probe_at) IS NOT NULL FROM doorstep.endpoints WHERE pk = runs.endpoint_pk)
         ORDER BY endpoint_pk
     LOOP
         IF doorstep.update_health(run.endpoint_pk, run.succeeded, run.failures) THEN
             RETURN QUERY VALUES (run.endpoint_pk, 0::float8);
+        END IF;
+        IF run.some_unsent THEN
+            -- A probe that made no request has to be made again.
+            RETURN QUERY UPDATE doorstep.endpoints SET probe_at = now() WHERE pk = run.endpoint_pk AND probe_at > now() RETURNING pk, 0::float8;
         END IF;
         IF run.retry_after IS NOT NULL THEN
             -- An answer from a URL that the endpoint has since left says nothing of the new one.

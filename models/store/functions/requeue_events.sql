@@ -3,7 +3,7 @@
 --
 -- With skipped, a recovery also sends an event to those that missed it, as does a resend to one endpoint. Any other
 -- resend sends an event that has no delivery to those that take it now. A cancelled event goes only with cancelled.
--- A recovery keeps an endpoint's order, and a resend passes it.
+-- A recovery keeps to an endpoint's order and filter, and a resend passes them.
 CREATE OR REPLACE FUNCTION doorstep.requeue_events(event_ids uuid[], endpoint bigint, statuses text[], is_recovery boolean)
 RETURNS TABLE (endpoint_pk bigint, org_pk bigint, queued bigint, released bigint)
 LANGUAGE plpgsql
@@ -46,7 +46,7 @@ BEGIN
                 AND (SELECT deleted_at IS NULL FROM doorstep.endpoints WHERE pk = d.endpoint_pk) OFFSET 0) END
     ), restarted AS (
         -- An attempt that is running keeps its lease; the new cycle makes the next follow at once if it fails.
-        UPDATE doorstep.backlog SET attempts = 0, cycle = cycle + 1,
+        UPDATE doorstep.backlog SET attempts = 0, cycle = cycle + 1, unfiltered = unfiltered OR NOT is_recovery,
             due_at = CASE WHEN due_at > now() OR lease_until > now() THEN greatest(now(), not_before) ELSE due_at END
         WHERE ctid = ANY (ARRAY(SELECT tid FROM taken WHERE restarts))
     ), reopened AS (
@@ -58,9 +58,9 @@ BEGIN
           AND r.status = 'cancelled'
         RETURNING t.id, t.endpoint_pk, t.size, r.lease, r.lease_until, r.cycle
     ), added AS (
-        INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, cycle, lease, lease_until, order_key, seq)
+        INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, cycle, lease, lease_until, order_key, seq, unfiltered)
         SELECT id, endpoint_pk, CASE WHEN place.order_key IS NULL OR place.seq IS NOT NULL THEN now() END, size, coalesce(cycle, 0) + 1,
-            lease, lease_until, place.order_key, place.seq
+            lease, lease_until, place.order_key, place.seq, NOT is_recovery
         FROM (
             SELECT id, endpoint_pk, size, lease, lease_until, cycle FROM taken WHERE status <> 'pending' AND lease IS NULL
             UNION ALL

@@ -2,8 +2,8 @@
 -- An urgent one, a probe or a send-again, passes the outage hold and a rest. Only a send-again passes the order.
 CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
 RETURNS TABLE (
-    n integer, attempts integer, cycle integer, app_id text, caller_id text, environment text, type text, data bytea,
-    route doorstep.routes)
+    n integer, attempts integer, cycle integer, unfiltered boolean, app_id text, caller_id text, environment text, type text,
+    tags text[], data bytea, route doorstep.routes)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
@@ -36,10 +36,10 @@ BEGIN
         SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds),
             wait_reason = CASE b.wait_reason WHEN 'ordered' THEN 'ordered' ELSE coalesce(f.reason, b.wait_reason) END
         FROM free f WHERE b.ctid = f.tid
-        RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle
+        RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle, b.unfiltered
     )
-    SELECT l.n::integer, l.attempts, l.cycle, l.app_id COLLATE "default", coalesce(v.caller_id, '') COLLATE "default",
-        v.environment COLLATE "default", v.type COLLATE "default", v.data,
+    SELECT l.n::integer, l.attempts, l.cycle, l.unfiltered, l.app_id COLLATE "default", coalesce(v.caller_id, '') COLLATE "default",
+        v.environment COLLATE "default", v.type COLLATE "default", v.tags COLLATE "default", v.data,
         (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = l.endpoint_pk)
-    FROM leased l, LATERAL (SELECT caller_id, environment, type, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
+    FROM leased l, LATERAL (SELECT caller_id, environment, type, tags, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
 END $$;

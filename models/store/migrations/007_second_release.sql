@@ -183,11 +183,16 @@ ALTER TABLE doorstep.endpoints
     -- Set while a change of ordered is brought to its pending deliveries: the event to go on after.
     ADD reorder_from uuid,
     ADD per_minute integer,
+    ADD filter text,
+    ADD transform text,
     ADD no_own_budget_until timestamptz NOT NULL DEFAULT '-infinity';
 
 -- step: Give deliveries a place in their endpoint's order
 -- One has no due_at while it is blocked behind another, or until its event has a seq.
 ALTER TABLE doorstep.backlog ADD order_key bigint, ADD seq bigint, ALTER due_at DROP NOT NULL;
+
+-- step: Let a test or a send-again pass its endpoint's filter
+ALTER TABLE doorstep.backlog ADD unfiltered boolean NOT NULL DEFAULT false;
 
 -- step: Index the deliveries that keep an order
 -- Adding 0 lets a query ask for this index and no other.

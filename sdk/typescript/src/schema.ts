@@ -248,6 +248,26 @@ export interface paths {
         patch: operations["updateEndpoint"];
         trace?: never;
     };
+    "/v1/apps/{app}/webhook-endpoints/{eid}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try a filter and a transform on an event, and send nothing
+         * @description Roles: admin, provisioner, support, customer.
+         */
+        post: operations["previewEndpoint"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apps/{app}/webhook-endpoints/{eid}/recover": {
         parameters: {
             query?: never;
@@ -1087,6 +1107,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             failing_since: string | null;
+            /** @description A CEL expression over data, type, id and tags. An event for which it is not true ends filtered. */
+            filter: string | null;
             /** @description null follows the organisation's. */
             format: string | null;
             /**
@@ -1132,6 +1154,8 @@ export interface components {
              */
             secret?: string;
             status: components["schemas"]["EndpointStatus"];
+            /** @description A CEL expression whose value, as JSON, is the body. */
+            transform: string | null;
             /**
              * @description Any password is masked.
              * @example https://example.com/webhooks
@@ -1151,6 +1175,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1186,6 +1215,11 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description Required on creation.
              * @example https://example.com/webhooks
@@ -1433,6 +1467,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1480,6 +1519,11 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1629,7 +1673,7 @@ export interface components {
              * @example 1
              */
             attempt: number | null;
-            /** @description What was sent: envelope, which is the row's body, or its data alone. */
+            /** @description What was sent: envelope, which is the row's body; its data alone; or the value of the endpoint's transform, which is not kept. */
             body: string | null;
             /**
              * Format: int64
@@ -1638,7 +1682,7 @@ export interface components {
             duration_ms: number | null;
             error: string | null;
             /** @enum {string} */
-            outcome: "delivered" | "failed" | "throttled" | "skipped";
+            outcome: "delivered" | "failed" | "throttled" | "skipped" | "filtered";
             /** @description For a wait: paused, retry_after, endpoint_down, ordered, endpoint_per_minute, per_minute or max_in_flight. */
             reason: string | null;
             /** @description The first 1 KiB of a failure's response. */
@@ -1681,6 +1725,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1721,6 +1770,11 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1919,6 +1973,8 @@ export interface components {
         };
         /** @description The time that a recovery covers, by when its events were created. */
         Period: {
+            /** @description Also take the deliveries that ended filtered, and ask the endpoint's present filter about them. */
+            include_filtered?: boolean;
             /**
              * Format: date-time
              * @description By default, all that is kept.
@@ -1944,6 +2000,50 @@ export interface components {
              * @example https://webhooks.example.com/portal/enter?token=dsp_4hq7
              */
             url: string;
+        };
+        Preview: {
+            /** @description The exact bytes that would be sent, or null if none would. */
+            body: string | null;
+            /** @description Why an expression gave no result for this event. */
+            error: string | null;
+            /** @description Whether the filter takes the event. */
+            matches: boolean;
+        };
+        PreviewRequest: {
+            /**
+             * @description The data of a made-up event.
+             * @example {
+             *       "total": 42
+             *     }
+             */
+            data?: unknown;
+            /**
+             * @description A stored event. Give this or data.
+             * @example evt_01a2d963a072787bb69e2a2c13ac80a4
+             */
+            event_id?: string;
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
+            /**
+             * @description With data, the event's tags.
+             * @example [
+             *       "invoice:4711"
+             *     ]
+             */
+            tags?: string[];
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
+            /**
+             * @description With data, the event's type; webhook.test by default.
+             * @example invoice.paid
+             */
+            type?: string;
         };
         /** @description An error, as RFC 9457 lays it out. */
         Problem: {
@@ -3001,6 +3101,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Endpoint"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    previewEndpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
+                app: string;
+                /** @description The endpoint's id. */
+                eid: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PreviewRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
                 };
             };
             400: components["responses"]["BadRequest"];
