@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -76,7 +77,15 @@ func (d doorstep) addFilteredEndpoint(ctx context.Context, org int, url, filter 
 	var endpoint struct {
 		ID string `json:"id"`
 	}
-	body := fmt.Appendf(nil, `{"url":%q,"secret":%q,"event_types":[%q]}`, url, endpointSecret, filter)
+	body, err := json.Marshal(struct {
+		endpointOptions
+		URL        string   `json:"url"`
+		Secret     string   `json:"secret"`
+		EventTypes []string `json:"event_types"`
+	}{d.workload.options, url, endpointSecret, []string{filter}})
+	if err != nil {
+		return "", err
+	}
 	err = d.call(ctx, http.MethodPost, appPath(org)+"/webhook-endpoints", body, &endpoint)
 	return endpoint.ID, err
 }
@@ -99,6 +108,9 @@ func (d doorstep) event(seq int) []byte {
 		fields += fmt.Sprintf(`"id":"invoice:%d:paid",`, seq)
 	} else if d.workload.keys {
 		fields += fmt.Sprintf(`"idempotency_key":"key-%d","tags":["invoice:%d","customer:%d"],`, seq, seq, seq%1000)
+	}
+	if keys := d.workload.orderingKeys; keys > 0 {
+		fields += fmt.Sprintf(`"ordering_key":"invoice:%d",`, seq%keys)
 	}
 	return d.payloads.wrap(fmt.Sprintf(`{"type":%q,%s"data":`, d.eventType, fields), seq, "}")
 }

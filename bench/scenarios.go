@@ -22,6 +22,9 @@ func scenarios() []scenario {
 	alone := func(about string, run func(context.Context, workload) error, w workload) scenario {
 		return scenario{w, about, run, false}
 	}
+	ordered := func(name string) workload {
+		return workload{name: name, orgs: 1, size: burst, orderingKeys: 1000, options: endpointOptions{Ordered: true}}
+	}
 	return []scenario{
 		compared("20,000 events of 1 KB to 20 organisations, one a request", workload{name: "throughput", size: burst}),
 		compared("2,000 events, each to ten endpoints", workload{name: "fanout", orgs: 10, endpoints: 10, size: 2000}),
@@ -43,6 +46,10 @@ func scenarios() []scenario {
 		alone("1,000 events of 100 KB", runLoad, workload{name: "large", size: 1000, bodyBytes: 100 << 10}),
 		alone("200 events, each to 100 endpoints", runLoad, workload{name: "wide", orgs: 10, endpoints: 100, size: 200}),
 		alone("throughput with idempotency keys and tags", runLoad, workload{name: "keys", size: burst, keys: true}),
+		alone("throughput to one ordered endpoint, with 1,000 keys", runLoad, ordered("ordered")),
+		alone("ordered, before and after 100,000 events wait behind one that fails", runStuckKey, ordered("stuck-key")),
+		alone("a quiet organisation while 100 endpoints run the costliest transform on events of 1 MiB", runCostly,
+			workload{name: "costly", orgs: 2, size: 5, rate: 50, wait: time.Minute}),
 		alone("throughput with one attempt in five failing", runLoad, workload{name: "failing", size: burst, failEvery: 5}),
 		alone("throughput with an API process and two workers", runLoad, workload{name: "workers", size: burst, workers: 2}),
 		alone("throughput with Postgres and Redis 1 ms away", runLoad, workload{name: "distant", size: burst, delay: time.Millisecond}),

@@ -24,6 +24,8 @@ type workload struct {
 	payloadFile               string
 	retryDelays               string // a JSON array of seconds, in place of the default schedule
 	keys                      bool   // idempotency keys and tags
+	orderingKeys              int
+	options                   endpointOptions
 	defaultLimits             bool
 	perMinute, inFlight       int
 	slowFirstOrg              bool
@@ -71,6 +73,12 @@ func (w *workload) flags() *flag.FlagSet {
 	f.StringVar(&w.payloadFile, "payloads", "", "take the events' data from this `file`, which has a publish request on each line")
 	f.IntVar(&w.batch, "batch", cmp.Or(w.batch, 1), "events a request")
 	f.BoolVar(&w.keys, "keys", w.keys, "publish with an idempotency key and two tags")
+	f.IntVar(&w.orderingKeys, "ordering-keys", w.orderingKeys, "spread the events over so many ordering keys")
+	f.BoolVar(&w.options.Ordered, "ordered", w.options.Ordered, "make each endpoint ordered")
+	f.BoolFunc("expressions", "give each endpoint a filter and a transform", func(string) error {
+		w.options.Filter, w.options.Transform = usualExpressions.Filter, usualExpressions.Transform
+		return nil
+	})
 	f.BoolVar(&w.defaultLimits, "default-limits", w.defaultLimits, "leave the ceilings at their defaults")
 	f.IntVar(&w.perMinute, "per-minute", w.perMinute, "each organisation's budget; 0 is none")
 	f.IntVar(&w.inFlight, "in-flight", cmp.Or(w.inFlight, 64), "each organisation's attempts in flight")

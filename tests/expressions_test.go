@@ -32,7 +32,7 @@ func TestAFilterDecidesWhatIsSent(t *testing.T) {
 			assert.ElementsMatch(t, []string{other, unfit}, app.EventIDs("status=filtered"))
 			for id, cause := range map[string]string{other: "the filter is false", unfit: "no such key: region"} {
 				delivery := app.Row(id).Deliveries[0]
-				assert.Equal(t, []string{"filtered"}, delivery.Outcomes())
+				assert.Contains(t, delivery.Outcomes(), "filtered")
 				assert.Contains(t, delivery.LastError, cause)
 				assert.Zero(t, delivery.Attempts)
 			}

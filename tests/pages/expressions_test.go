@@ -45,7 +45,7 @@ func TestInABrowserEachStartingPointIsPreviewedAndOneIsSaved(t *testing.T) {
 		b.until(`document.getElementById("preview").textContent.includes("` + starter[1] + `")`)
 	}
 	b.press("Create the endpoint")
-	b.sees("Transform")
+	b.sees("whsec_")
 	id := app.Publish("invoice.paid", `{}`)
 	var message struct{ Text string }
 	assert.NoError(t, json.Unmarshal(receiver.Wait(1)[0].Body, &message))
