@@ -84,6 +84,8 @@ func endpointsAddCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&metadata, "metadata", nil, "a string of your own to keep with it, as name=value; repeatable")
 	cmd.Flags().StringVar(&endpoint.Description, "description", "", "what it is for")
 	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
+	endpoint.Ordered = cmd.Flags().Bool("ordered", false, "send events with the same ordering key one at a time")
+	endpoint.PerMinute = cmd.Flags().Int("per-minute", 0, "the most attempts in any 60 seconds (default no budget of its own)")
 	return cmd
 }
 
