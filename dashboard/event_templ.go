@@ -246,9 +246,9 @@ func eventPage(v *visit, e eventView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var11 string
-					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(". Recover and the Events API pass over it. Only Send again sends it.")
+					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs("(" + ui.Length(time.Since(*e.CancelledAt)) + " ago). Recover and the Events API pass over it. Only Send again sends it.")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `event.templ`, Line: 62, Col: 78}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `event.templ`, Line: 62, Col: 129}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 					if templ_7745c5c3_Err != nil {

@@ -150,6 +150,13 @@ func (f formatForm) headerLines() string {
 	return lines.String()
 }
 
+func separatorWords(separator string) string {
+	if separator == " " {
+		return "a space"
+	}
+	return "“" + separator + "”"
+}
+
 func separatorText(separator string) string {
 	if separator == " " {
 		return spaceSeparator

@@ -33,6 +33,7 @@ func emptyStage(t *testing.T) *stage {
 	for name, path := range map[string]string{
 		"sign-in": "sign-in", "deliveries": "deliveries", "orgs": "orgs", "org": "orgs/acme", "org-keys": "orgs/acme/keys", "org-form": "orgs/acme/edit", "keys": "keys",
 		"catalogue": "catalogue", "catalogue-form": "catalogue/edit", "endpoints": "apps/acme/endpoints", "settings": "apps/acme/settings", "missing": "orgs/nobody",
+		"formats": "formats", "format-built-in": "formats/svix", "format-form": "new-format?from=github", "usage": "usage", "jobs": "bulk",
 		"audit": "audit", "system": "apps/doorstep.system/endpoints", "system-form": "apps/doorstep.system/endpoints/new",
 	} {
 		s.paths[name] = "/dashboard/" + path
@@ -46,7 +47,7 @@ func emptyStage(t *testing.T) *stage {
 	return s
 }
 
-// fill adds real deliveries, and a made-up hour for the charts.
+// fill adds real deliveries, and a made-up hour and month for the charts.
 func (s *stage) fill(t *testing.T) {
 	const invoice = `{"id":"in_4711","customer":{"name":"Acme Ltd","country":"GB"},"total":129.90,"currency":"eur","paid":true,"lines":[{"sku":"seat","quantity":3}]}`
 	for eventType, about := range map[string]string{"invoice.paid": "An invoice was paid in full.", "invoice.overdue": "An invoice passed its due date.", "customer.created": "Somebody signed up."} {
@@ -74,11 +75,14 @@ func (s *stage) fill(t *testing.T) {
 			array_fill(0, '{6}') || ARRAY[n / 3 - bad, n / 3, n / 5, n - 2 * (n / 3) - n / 5 - m % 7, m % 7, 0, bad] || array_fill(0, '{12}')
 		FROM (SELECT pk FROM doorstep.endpoints UNION ALL SELECT NULL) e, generate_series(0, 60) m,
 			LATERAL (SELECT (420 + 110 * sin(m / 7.0) + m * 37 % 60)::integer AS n, m * 13 % 5 + greatest(0, 90 - 22 * abs(m - 17)) AS bad) counts
-		ON CONFLICT DO NOTHING`)
+		ON CONFLICT DO NOTHING;
+		INSERT INTO doorstep.usage (org_id, day, events, attempts, delivered, failed)
+		SELECT org_id, current_date - d, n, n + n / 20, n - d % 4, d % 4
+		FROM (VALUES ('acme', 900), ('globex', 70), ('initech', 4)) o (org_id, size), generate_series(2, 29) d,
+			LATERAL (SELECT size * (40 + d * 17 % 23) AS n) counts`)
 	require.NoError(t, err)
 	s.paths["new-job"] = "/dashboard/new-job?action=cancel&type=customer.created"
 	s.paths["job"] = "/dashboard/bulk/" + s.StartJob("cancel", h.JSON{"tag": "invoice:4702", "since": "2027-01-02T10:00:00.123456Z"}).ID
-	s.paths["jobs"] = "/dashboard/bulk"
 	s.paths["event"] = "/dashboard/apps/acme/events/" + event
 	s.paths["portal-endpoint"] = "/portal/apps/acme/endpoints/" + failing.ID
 }
@@ -126,6 +130,11 @@ func TestScreenshots(t *testing.T) {
 	b.sees("The test was delivered")
 	b.press("Rotate the secret")
 	photograph(b, "question-asked")
+
+	b.open(s.paths["overview"])
+	b.press("Pause everything")
+	b.sees("All deliveries are paused")
+	photograph(b, "paused")
 }
 
 func (s *stage) photographAll(b *browser, state string) {
