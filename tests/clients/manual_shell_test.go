@@ -34,7 +34,10 @@ func staysInTheTest(call []string) bool {
 	case "curl":
 		return slices.ContainsFunc(call, func(word string) bool { return strings.HasPrefix(word, `"$DOORSTEP_URL/`) })
 	case "doorstep":
-		return len(call) > 1 && slices.Contains([]string{"send", "listen", "events", "endpoints", "import", "recover", "bulk", "keygen", "openapi", "version"}, call[1])
+		return len(call) > 1 && slices.Contains([]string{
+			"send", "listen", "events", "endpoints", "import", "recover", "bulk", "pause", "resume", "audit", "usage",
+			"keygen", "openapi", "version",
+		}, call[1])
 	}
 	return false
 }

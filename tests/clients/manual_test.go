@@ -2,6 +2,7 @@ package clients
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -55,7 +56,9 @@ func newReader(t *testing.T) *reader {
 	r := &reader{server: h.Serve(t), receiver: h.NewReceiver(t), dir: t.TempDir()}
 	r.app = r.server.NewApp(h.JSON{"id": "demo"})
 	r.endpoint = r.app.AddEndpoint(r.receiver.URL)
+	key := h.Decode[h.Key](r.server.Post("/v1/keys", h.JSON{"role": "publisher"}), http.StatusCreated)
 	r.placeholders = strings.NewReplacer(
+		"key_m5x4t6w2y7b3c5dzk3v7q2", key.ID,
 		"http://localhost:3000", r.receiver.URL, "http://127.0.0.1:3000", r.receiver.URL,
 		"ep_k3v7q2m5x4t6w2y7b3c5dz", r.endpoint.ID, "evt_01a2d963a072787bb69e2a2c13ac80a4", r.app.Publish("invoice.paid", awkwardData))
 	bin := t.TempDir()
