@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -49,9 +50,8 @@ func newDrill(t *testing.T) *drill {
 	d := &drill{t: t, servers: []*h.Server{deployment.Start(h.All), deployment.Start(h.All)}, receiver: h.NewReceiver(t)}
 	d.observer = d.servers[0].Client
 	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
-		target, err := url.Parse(d.servers[d.calls.Add(1)%2].URL)
-		assert.NoError(t, err)
-		request.SetURL(target)
+		server := d.servers[d.calls.Add(1)%2]
+		request.SetURL(&url.URL{Scheme: "http", Host: strings.TrimPrefix(server.URL, "http://")})
 	}})
 	t.Cleanup(balancer.Close)
 	d.operator = h.NewClient(t, balancer.URL, h.AdminKey)
