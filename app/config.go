@@ -21,6 +21,7 @@ import (
 
 	"doorstep/internal/parse"
 	"doorstep/internal/redisdb"
+	"doorstep/jobs/send"
 	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/sdk/webhook"
@@ -41,6 +42,8 @@ type Config struct {
 	InlineMax int
 	LogLevel  slog.Level
 	Mailer    *mailer.Mailer
+	// EgressProxy is nil if attempts go direct.
+	EgressProxy *send.Proxy
 	// BrandName and BrandColor are how the portal presents the operator.
 	BrandName, BrandColor string
 	TrustedProxies        models.Proxies
@@ -95,6 +98,7 @@ func (s *settings) config() Config {
 		DisableAfter:   setting(s, "DOORSTEP_DISABLE_AFTER", "5d", parseDuration),
 		Retention:      setting(s, "DOORSTEP_RETENTION", "30d", parseDuration),
 		AuditRetention: setting(s, "DOORSTEP_AUDIT_RETENTION", "400d", parseDuration),
+		EgressProxy:    setting(s, "DOORSTEP_EGRESS_PROXY", "", parseEgressProxy),
 		TrustedProxies: setting(s, "DOORSTEP_TRUSTED_PROXIES", "", parseNetworks),
 	}
 	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*mailer.Mailer, error) {
@@ -165,6 +169,13 @@ func parsePublicURL(text string) (string, error) {
 		return "", errors.New("must be a URL such as https://webhooks.example.com")
 	}
 	return text, nil
+}
+
+func parseEgressProxy(text string) (*send.Proxy, error) {
+	if err := checkCredentials(text); err != nil {
+		return nil, err
+	}
+	return send.ParseProxy(text)
 }
 
 func parseNetworks(text string) (networks []netip.Prefix, err error) {

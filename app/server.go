@@ -51,6 +51,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 	}
 	s.engine = jobs.New(jobs.Options{
 		Store: s.store, Redis: s.redis, Rules: cfg.Rules, Log: log, InlineMax: cfg.InlineMax, SweepInterval: cfg.SweepInterval,
+		EgressProxy: cfg.EgressProxy,
 	})
 	s.service = ops.New(s.engine, cfg.AdminKey, s.URL())
 	s.service.TrustedProxies = cfg.TrustedProxies

@@ -35,6 +35,7 @@ func endpointsListCommand() *cobra.Command {
 func endpointsAddCommand() *cobra.Command {
 	endpoint := doorstep.NewEndpoint{Headers: map[string]string{}, Metadata: map[string]string{}}
 	var headers, metadata []string
+	var auth authFlags
 	cmd := connected(&cobra.Command{
 		Use:   "add URL",
 		Short: "Add an endpoint and print its secret",
@@ -63,6 +64,9 @@ func endpointsAddCommand() *cobra.Command {
 			}
 			endpoint.Metadata[name] = value
 		}
+		if err := auth.apply(&endpoint); err != nil {
+			return err
+		}
 		created, err := s.CreateEndpoint(cmd.Context(), s.app, endpoint)
 		if err != nil {
 			return err
@@ -84,6 +88,7 @@ func endpointsAddCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&metadata, "metadata", nil, "a string of your own to keep with it, as name=value; repeatable")
 	cmd.Flags().StringVar(&endpoint.Description, "description", "", "what it is for")
 	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
+	auth.add(cmd.Flags())
 	return cmd
 }
 

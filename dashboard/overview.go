@@ -36,4 +36,7 @@ var throttleWords = map[models.WaitReason]string{
 	models.WaitMaxInFlight: "Slots full",
 }
 
-var notificationTones = map[string]ui.Tone{models.EndpointFailing: ui.Warn, models.EndpointDisabled: ui.Bad, models.EndpointRecovered: ui.Good}
+var notificationTones = map[string]ui.Tone{
+	models.EndpointFailing: ui.Warn, models.EndpointDisabled: ui.Bad, models.EndpointRecovered: ui.Good,
+	models.CertificateExpiring: ui.Warn,
+}

@@ -45,6 +45,8 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())
 	schemas.RegisterTypeAlias(optionalInt, reflect.TypeFor[*int]())
 	schemas.RegisterTypeAlias(optionalString, reflect.TypeFor[*string]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[nullable.Nullable[models.OAuth2]](), reflect.TypeFor[models.OAuth2]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[nullable.Nullable[models.TLS]](), reflect.TypeFor[models.TLS]())
 	schemas.RegisterTypeAlias(optionalBool, reflect.TypeFor[*bool]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",

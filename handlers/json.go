@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/oapi-codegen/nullable"
 
 	"doorstep/models"
 )
@@ -26,7 +27,8 @@ var (
 	encodeOptions = json.JoinOptions(anyJSON, jsontext.PreserveRawStrings(true), json.Deterministic(true))
 	decodeOptions = json.JoinOptions(anyJSON, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(decodeList[models.NewEvent]), json.UnmarshalFromFunc(decodeList[string]), json.UnmarshalFromFunc(decodeList[int]),
-		json.UnmarshalFromFunc(decodeList[ImportLine]))))
+		json.UnmarshalFromFunc(decodeList[ImportLine]),
+		json.UnmarshalFromFunc(decodeNullable[models.OAuth2]), json.UnmarshalFromFunc(decodeNullable[models.TLS]))))
 )
 
 var errListTooLong = errors.New("list too long")
@@ -62,6 +64,18 @@ func decodeList[T any](decoder *jsontext.Decoder, list *[]T) error {
 		_, err = decoder.ReadToken()
 	}
 	return err
+}
+
+// decodeNullable keeps this decoder's rules within an object that can be null. Nullable's own ignores unknown fields.
+func decodeNullable[T any](decoder *jsontext.Decoder, field *nullable.Nullable[T]) error {
+	var value *T
+	if err := json.UnmarshalDecode(decoder, &value); err != nil {
+		return err
+	}
+	if field.SetNull(); value != nil {
+		field.Set(*value)
+	}
+	return nil
 }
 
 func explainJSON(err error) error {

@@ -24,6 +24,9 @@ var enums = map[string][]any{
 	"Role":           {"admin", "provisioner", "publisher", "support", "customer", "feed", "metrics"},
 }
 
+// nullableObjects can be null wherever they stand, which a reference to one cannot say by itself.
+var nullableObjects = []string{"OAuth2", "TLS", "TLSSummary"}
+
 func refTo(name string) *huma.Schema { return &huma.Schema{Ref: schemaPrefix + name} }
 
 func nameOf(ref *huma.Schema) string { return strings.TrimPrefix(ref.Ref, schemaPrefix) }
@@ -85,6 +88,8 @@ func completeField(name string, schema *huma.Schema) *huma.Schema {
 		}
 	}
 	switch {
+	case slices.Contains(nullableObjects, nameOf(schema)):
+		return &huma.Schema{OneOf: []*huma.Schema{{Ref: schema.Ref}, {Type: "null"}}, Description: schema.Description}
 	case schema.Type == "" && schema.Ref == "":
 		// Any JSON value, which Go's generator would otherwise decode, rounding its large numbers.
 		schema.Extensions = map[string]any{"x-go-type": "json.RawMessage"}

@@ -28,6 +28,7 @@ type Options struct {
 	Store         *store.Store
 	Redis         *queue.Redis
 	Rules         models.EndpointRules
+	EgressProxy   *send.Proxy // nil for none
 	Log           *slog.Logger
 	InlineMax     int
 	SweepInterval time.Duration
@@ -50,7 +51,7 @@ func New(options Options) *Engine {
 	e := &Engine{Options: options, Observers: observe.New(options.Log)}
 	e.attempts = &attempt.Runner{
 		Rules:     e.Rules,
-		Sender:    send.New(e.Rules.Guard, e.Rules.HeaderPrefix, shares.Idle),
+		Sender:    send.New(e.Rules.Guard, e.EgressProxy, e.Rules.HeaderPrefix, shares.Idle),
 		Limiter:   limiter.New(e.Redis),
 		Observers: e.Observers,
 	}

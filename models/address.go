@@ -83,6 +83,8 @@ func (g Guard) Lookup(ctx context.Context, host string) ([]netip.Addr, error) {
 type Target struct {
 	URL      string // with any password masked
 	Password string
+	// TokenURL is that of a change's oauth2. A change can have it, URL, both or neither.
+	TokenURL string
 }
 
 // browsersKeep are characters that a browser leaves in a path and that would make net/url encode the whole path anew.

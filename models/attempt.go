@@ -20,6 +20,8 @@ type Route struct {
 	EndpointPK, AppPK, OrgPK int64
 	EndpointID, OrgID        string
 	URL                      string // with any password masked
+	// URLRevision grows with each change of the URL or its password.
+	URLRevision int32
 	// OwnPerMinute is the endpoint's own budget, or 0.
 	OwnPerMinute int
 	// Format is nil if it does not exist or cannot be read.
@@ -34,6 +36,9 @@ type Credentials struct {
 	Secrets  []string // newest first: the current one, down to the oldest that still signs
 	Password string
 	Headers  map[string]string
+	// OAuth2 and TLS are nil if the endpoint has none.
+	OAuth2 *OAuth2
+	TLS    *TLS
 }
 
 // Open decrypts what an attempt on the route needs.
@@ -41,10 +46,12 @@ func (r EndpointRules) Open(route *Route) (Credentials, error) {
 	secret, secretErr := r.Keyring.Open(route.SealedFor, route.SealedSecret)
 	password, passwordErr := r.Keyring.Open(route.SealedFor, route.SealedPassword)
 	headers, headersErr := r.openHeaders(route.SealedFor, route.SealedHeaders)
-	if err := cmp.Or(secretErr, passwordErr, headersErr); err != nil || secret == "" {
+	grant, grantErr := openJSON[OAuth2](r.Keyring, route.SealedFor, route.SealedOAuth2)
+	tls, tlsErr := openJSON[TLS](r.Keyring, route.SealedFor, route.SealedTLS)
+	if err := cmp.Or(secretErr, passwordErr, headersErr, grantErr, tlsErr); err != nil || secret == "" {
 		return Credentials{}, cmp.Or(err, ErrUndecryptable)
 	}
-	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers}
+	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers, OAuth2: grant, TLS: tls}
 	for _, sealed := range slices.Backward(route.SealedEarlierSecrets) {
 		earlier, err := r.Keyring.Open(route.SealedFor, sealed)
 		if err != nil {

@@ -38,6 +38,9 @@ type Sealed struct {
 	SealedSecret   []byte `audit:"secret"`
 	// SealedEarlierSecrets are those that still sign after a rotation, oldest first.
 	SealedEarlierSecrets [][]byte `bun:",array" audit:"secret"`
+	// SealedOAuth2 and SealedTLS hold all of their fields, so that an attempt reads one column for each.
+	SealedOAuth2 []byte `bun:"sealed_oauth2" audit:"oauth2"`
+	SealedTLS    []byte `bun:"sealed_tls" audit:"tls"`
 }
 
 // An Endpoint is where one customer receives webhooks.
@@ -49,11 +52,14 @@ type Endpoint struct {
 	OrgPK          int64             `json:"-"`
 	AppPK          int64             `json:"-"`
 	HeaderNames    []string          `bun:",array" json:"-" audit:"headers"`
+	URLRevision    int32             `bun:"url_revision" json:"-" audit:"url"`
 	ID             string            `json:"id"`
 	URL            string            `json:"url" doc:"Any password is masked." example:"https://example.com/webhooks"`
 	Environment    Environment       `json:"environment" enum:"live,test"`
 	EventTypes     []string          `bun:",array" json:"event_types" nullable:"false" example:"[\"invoice.*\"]"`
 	Headers        map[string]string `bun:"-" json:"headers" doc:"The values are masked."`
+	OAuth2         *OAuth2           `bun:"oauth2,type:jsonb,nullzero" json:"oauth2" doc:"How its bearer tokens are fetched. The client secret is masked."`
+	TLS            *TLSSummary       `bun:"tls,type:jsonb,nullzero" json:"tls" doc:"Its client certificate, and the authorities that it trusts."`
 	Format         *string           `json:"format" doc:"null follows the organisation's."`
 	Ordered        bool              `json:"ordered" doc:"Deliveries with the same ordering_key go one at a time, in the Events API's order."`
 	PerMinute      *int              `json:"per_minute" doc:"Its own budget of attempts in any 60 seconds, inside its organisation's."`
@@ -85,6 +91,8 @@ type EndpointChange struct {
 	Environment Environment               `json:"environment,omitempty" enum:"live,test" doc:"Fixed on creation; live by default."`
 	EventTypes  *[]string                 `json:"event_types,omitempty" doc:"Exact types, prefixes such as invoice.*, or *, the default." example:"[\"invoice.*\"]"`
 	Headers     *map[string]string        `json:"headers,omitempty" doc:"Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes."`
+	OAuth2      nullable.Nullable[OAuth2] `json:"oauth2,omitzero" doc:"Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it."`
+	TLS         nullable.Nullable[TLS]    `json:"tls,omitzero" doc:"A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it."`
 	Ordered     nullable.Nullable[bool]   `json:"ordered,omitzero" nullable:"true" doc:"Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too."`
 	PerMinute   nullable.Nullable[int]    `json:"per_minute,omitzero" nullable:"true" doc:"Its own budget of attempts in any 60 seconds; null or 0 is none."`
 	Description *string                   `json:"description,omitempty" maxLength:"2000"`
@@ -115,7 +123,7 @@ func (r EndpointRules) New(n NewEndpoint, target *Target) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target == nil {
+	if target == nil || target.URL == "" {
 		return nil, Invalid("url", "is required")
 	}
 	e := &Endpoint{
@@ -129,7 +137,7 @@ func (r EndpointRules) New(n NewEndpoint, target *Target) (*Endpoint, error) {
 	return e, r.Apply(e, n.EndpointChange, target)
 }
 
-// Apply checks a change and makes it. target is the change's URL as Guard.TargetOf gave it, which can
+// Apply checks a change and makes it. target has the change's URLs as Guard.TargetOf gave them, which can
 // involve DNS and so is done before the endpoint is locked.
 func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target) (err error) {
 	if err := cmp.Or(change.Environment.Check(), setText(&e.Description, "description", change.Description, maxDescriptionLength)); err != nil {
@@ -156,13 +164,8 @@ func (r EndpointRules) Apply(e *Endpoint, change EndpointChange, target *Target)
 	if err := e.setPace(change); err != nil {
 		return err
 	}
-	if target != nil {
-		if err := checkMove(e, *target, change); err != nil {
-			return err
-		}
-		if err := r.setTarget(e, *target); err != nil {
-			return err
-		}
+	if err := r.setDestination(e, change, valueOr(target, Target{})); err != nil {
+		return err
 	}
 	if change.EventTypes != nil {
 		if e.EventTypes, err = newFilter(*change.EventTypes); err != nil {
@@ -199,6 +202,19 @@ func (e *Endpoint) setPace(change EndpointChange) error {
 	return checkRange("per_minute", perMinute, 0, MaxPerMinute)
 }
 
+// setDestination applies the changes to where requests go, and to how they are let in there.
+func (r EndpointRules) setDestination(e *Endpoint, change EndpointChange, target Target) error {
+	if err := checkMove(e, target, change); err != nil {
+		return err
+	}
+	if target.URL != "" {
+		if err := r.setTarget(e, target); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(r.setOAuth2(e, change.OAuth2, target.TokenURL), r.setTLS(e, change.TLS))
+}
+
 // setTarget seals the password only if it is new, so that the stored bytes show whether it changed.
 func (r EndpointRules) setTarget(e *Endpoint, target Target) error {
 	stored, err := r.Keyring.Open(e.SealedFor, e.SealedPassword)
@@ -207,6 +223,9 @@ func (r EndpointRules) setTarget(e *Endpoint, target Target) error {
 		return Invalid("url", "holds the mask in place of its password; give the password itself")
 	case target.Password != Mask && (err != nil || target.Password != stored):
 		e.SealedPassword = r.Keyring.Seal(e.SealedFor, target.Password)
+		e.URLRevision++
+	case target.URL != e.URL:
+		e.URLRevision++
 	}
 	e.URL = target.URL
 	return nil

@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -55,4 +56,27 @@ func (k *Keyring) Open(owner string, sealed []byte) (string, error) {
 		}
 	}
 	return "", ErrUndecryptable
+}
+
+// sealJSON seals a value only if it is new, so that the stored bytes show whether it changed.
+func (k *Keyring) sealJSON(owner string, sealed *[]byte, value any) (changed bool, err error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return false, fmt.Errorf("encode a value to seal: %w", err)
+	}
+	if stored, err := k.Open(owner, *sealed); err == nil && stored == string(encoded) {
+		return false, nil
+	}
+	*sealed = k.Seal(owner, string(encoded))
+	return true, nil
+}
+
+// openJSON undoes sealJSON. It returns nil if nothing is sealed.
+func openJSON[T any](k *Keyring, owner string, sealed []byte) (*T, error) {
+	text, err := k.Open(owner, sealed)
+	if err != nil || text == "" {
+		return nil, err
+	}
+	value := new(T)
+	return value, json.Unmarshal([]byte(text), value)
 }

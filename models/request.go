@@ -11,7 +11,8 @@ import (
 	"doorstep/sdk/webhook"
 )
 
-const userAgent = "Doorstep/1"
+// UserAgent names Doorstep to receivers and token servers.
+const UserAgent = "Doorstep/1"
 
 // A Webhook is all that decides one request to a receiver.
 type Webhook struct {
@@ -48,7 +49,7 @@ func (m RequestMaker) Make(ctx context.Context, w Webhook) (*http.Request, error
 	request.Header = make(http.Header, 10+len(w.Headers))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "*/*") // some firewalls refuse a request that has none
-	request.Header.Set("User-Agent", userAgent)
+	request.Header.Set("User-Agent", UserAgent)
 	if user := request.URL.User; user != nil {
 		request.SetBasicAuth(user.Username(), w.Password)
 		request.URL.User = nil

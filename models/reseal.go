@@ -7,7 +7,7 @@ import "slices"
 func (k *Keyring) Reseal(owner string, sealed *Sealed) (changed bool, err error) {
 	first, fresh := Keyring{keys: k.keys[:1]}, *sealed
 	fresh.SealedEarlierSecrets = slices.Clone(sealed.SealedEarlierSecrets)
-	parts := []*[]byte{&fresh.SealedPassword, &fresh.SealedHeaders, &fresh.SealedSecret}
+	parts := []*[]byte{&fresh.SealedPassword, &fresh.SealedHeaders, &fresh.SealedSecret, &fresh.SealedOAuth2, &fresh.SealedTLS}
 	for i := range fresh.SealedEarlierSecrets {
 		parts = append(parts, &fresh.SealedEarlierSecrets[i])
 	}

@@ -1,8 +1,12 @@
 package models
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/netip"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,8 +40,9 @@ func (g Guard) SetTargets(ctx context.Context, lines []*ImportLine) {
 	for _, line := range lines {
 		if line.Fault == nil {
 			group.Go(func() error {
-				line.Target = &Target{}
-				*line.Target, line.Fault = g.target(ctx, valueOr(line.URL, ""), lookUpOnce)
+				change := line.EndpointChange
+				change.URL = cmp.Or(change.URL, new("")) // a line must have one
+				line.Target, line.Fault = g.targetOf(ctx, change, lookUpOnce)
 				return nil
 			})
 		}
@@ -45,11 +50,34 @@ func (g Guard) SetTargets(ctx context.Context, lines []*ImportLine) {
 	_ = group.Wait() // the errors are in the lines
 }
 
-// TargetOf returns the target of a change's URL, or nil if it has none.
+// TargetOf checks and tidies the URLs that a change has.
 func (g Guard) TargetOf(ctx context.Context, change EndpointChange) (*Target, error) {
-	if change.URL == nil {
-		return nil, nil
+	return g.targetOf(ctx, change, g.Lookup)
+}
+
+func (g Guard) targetOf(ctx context.Context, change EndpointChange, lookUp lookupFunc) (_ *Target, err error) {
+	var target Target
+	if change.URL != nil {
+		if target, err = g.target(ctx, *change.URL, lookUp); err != nil {
+			return nil, err
+		}
 	}
-	target, err := g.Target(ctx, *change.URL)
+	if grant, absent := change.OAuth2.Get(); absent == nil {
+		target.TokenURL, err = g.tokenURL(ctx, grant.TokenURL, lookUp)
+	}
 	return &target, err
+}
+
+// tokenURL applies the rules of an endpoint's URL to a token server's.
+func (g Guard) tokenURL(ctx context.Context, pasted string, lookUp lookupFunc) (string, error) {
+	const field = "oauth2.token_url"
+	target, err := g.target(ctx, pasted, lookUp)
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		reason := strings.TrimPrefix(refusal.Detail, refusal.Field+" ")
+		return "", Invalid(field, "%s", strings.Replace(reason, "/webhooks", "/oauth/token", 1))
+	}
+	if parsed, parseErr := url.Parse(target.URL); parseErr == nil && parsed.User != nil {
+		return "", Invalid(field, "must not hold a user or password: the client's id and secret are its credentials")
+	}
+	return target.URL, err
 }

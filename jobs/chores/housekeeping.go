@@ -10,9 +10,12 @@ import (
 	"doorstep/models/store"
 )
 
-// checkHealth warns about failing endpoints and turns off those that have failed for too long.
+// checkHealth warns about failing endpoints and expiring certificates, and turns off what has failed for too long.
 func (r *Runner) checkHealth(ctx context.Context) error {
 	if err := r.Store.WarnFailing(ctx, r.WarnAfter); err != nil {
+		return err
+	}
+	if err := r.Store.WarnExpiring(ctx); err != nil {
 		return err
 	}
 	disabled, err := r.Store.DisableFailing(ctx, r.DisableAfter)

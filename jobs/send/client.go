@@ -17,9 +17,30 @@ import (
 const (
 	// maxRequests is the most that one attempt sends, whatever the receiver does.
 	maxRequests = 3
-	// maxHosts is for how many hosts a client remembers a TLS session, or the need for HTTP/1.1.
+	// maxHosts is for how many hosts a shared client remembers a TLS session, or the need for HTTP/1.1.
 	maxHosts = 1024
 )
+
+// A pool has a client for each scheme, since the guard's rule depends on it.
+type pool struct{ plain, secure *client }
+
+type poolOptions struct {
+	tls *tls.Config
+	// idle is how many connections are kept between attempts, and hosts how many hosts are remembered.
+	idle, hosts int
+}
+
+func newPool(d dialer, options poolOptions) *pool {
+	options.idle /= 2
+	return &pool{plain: newClient(d.forScheme("http"), options), secure: newClient(d.forScheme("https"), options)}
+}
+
+func (p *pool) clientFor(request *http.Request) *client {
+	if request.URL.Scheme == "http" {
+		return p.plain
+	}
+	return p.secure
+}
 
 // A client sends a request through its pool of connections, and repeats one that the receiver did not take.
 type client struct {
@@ -28,21 +49,22 @@ type client struct {
 	http1Hosts  *lru.Cache[string, struct{}] // those that offered HTTP/2 and then required HTTP/1.1
 }
 
-func newClient(d dialer, idle int) *client {
-	http1Hosts, _ := lru.New[string, struct{}](maxHosts) // only a size below 1 fails
-	few := max(idle/8, 1)                                // few receivers require HTTP/1.1
-	return &client{negotiating: newTransport(d, true, idle-few), http1: newTransport(d, false, few), http1Hosts: http1Hosts}
+func newClient(d dialer, options poolOptions) *client {
+	http1Hosts, _ := lru.New[string, struct{}](options.hosts) // only a size below 1 fails
+	few := max(options.idle/8, 1)                             // few receivers require HTTP/1.1
+	transport := func(offerHTTP2 bool, idle int) *http.Transport {
+		config := options.tls.Clone() // net/http changes it
+		config.ClientSessionCache = tls.NewLRUClientSessionCache(options.hosts)
+		return newTransport(d, config, offerHTTP2, idle)
+	}
+	return &client{negotiating: transport(true, max(options.idle-few, 1)), http1: transport(false, few), http1Hosts: http1Hosts}
 }
 
 // newTransport makes every transport that an attempt uses.
-func newTransport(d dialer, offerHTTP2 bool, idle int) *http.Transport {
+func newTransport(d dialer, config *tls.Config, offerHTTP2 bool, idle int) *http.Transport {
 	return &http.Transport{
-		DialContext: d.dial,
-		TLSClientConfig: &tls.Config{
-			MinVersion:         tls.VersionTLS12,
-			ClientSessionCache: tls.NewLRUClientSessionCache(maxHosts),
-			Renegotiation:      tls.RenegotiateFreelyAsClient, // IIS asks for it once it has seen a request's path
-		},
+		DialContext:         d.dial,
+		TLSClientConfig:     config,
 		TLSHandshakeTimeout: connectTimeout,
 		ForceAttemptHTTP2:   offerHTTP2,
 		HTTP2: &http.HTTP2Config{
@@ -65,12 +87,19 @@ func (c *client) closeIdle() {
 
 // do sends the request with the body, maxRequests times at most. The caller must end the request's context.
 func (c *client) do(request *http.Request, body []byte) (*http.Response, error) {
+	left := maxRequests
+	return c.doWithin(&left, request, body)
+}
+
+// doWithin is do for an attempt that has some requests left, which it counts down.
+func (c *client) doWithin(left *int, request *http.Request, body []byte) (*http.Response, error) {
 	transport := c.negotiating
 	if c.http1Hosts.Contains(request.URL.Host) {
 		transport = c.http1
 	}
 	roundTrip := transport.RoundTrip
-	for sent := 1; ; sent++ {
+	for {
+		*left--
 		progress := new(progress)
 		response, err := roundTrip(progress.follow(request, body))
 		if err == nil {
@@ -80,7 +109,7 @@ func (c *client) do(request *http.Request, body []byte) (*http.Response, error) 
 			c.http1Hosts.Add(request.URL.Host, struct{}{})
 			transport = c.http1
 		}
-		if sent == maxRequests || request.Context().Err() != nil || !mayRepeat(err, progress) {
+		if *left == 0 || request.Context().Err() != nil || !mayRepeat(err, progress) {
 			return nil, progress.explain(request.Context(), err)
 		}
 		roundTrip = onNewConnection(transport)

@@ -43,7 +43,7 @@ func TestAReceiverThatTakesNoStreamsGetsFewConnections(t *testing.T) {
 	defer server.Close()
 	defer server.CloseClientConnections()
 
-	c := newClient(dialer{guard: models.Guard{Allowed: loopback}}, 16)
+	c := newClient(dialer{guard: models.Guard{Allowed: loopback}}, poolOptions{tls: defaultTLS(), idle: 16, hosts: 1})
 	c.negotiating.TLSClientConfig.RootCAs = x509.NewCertPool()
 	c.negotiating.TLSClientConfig.RootCAs.AddCert(server.Certificate())
 	// The GOAWAY races with the request. Here it always wins.

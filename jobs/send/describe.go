@@ -24,8 +24,27 @@ func isShortage(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS)
 }
 
-func describeStatus(code int) string {
-	text := strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", code, http.StatusText(code)))
+// ownFault returns the cause of a failure that is Doorstep's own, or nothing.
+func ownFault(err error) string {
+	if isShortage(err) {
+		return "Doorstep is short of file descriptors"
+	}
+	fault, _ := errors.AsType[proxyFault](err)
+	return string(fault)
+}
+
+// Those whom an attempt calls.
+const (
+	receiver    = "the receiver"
+	tokenServer = "the token server"
+)
+
+func statusText(code int) string {
+	return strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
+}
+
+func describeStatus(who string, code int) string {
+	text := who + " answered " + statusText(code)
 	if code/100 == 3 {
 		text += "; redirects are not followed"
 	}
@@ -35,6 +54,18 @@ func describeStatus(code int) string {
 // describe puts a failure in words for the customer who reads the log. It leaves out our own addresses, and
 // whatever the receiver sent: that can echo a header or the payload, and these words go to our log and to Redis.
 func describe(ctx context.Context, err error, timeout time.Duration) string {
+	if failure, ok := errors.AsType[tokenError](err); ok {
+		if errors.Is(err, errFetchTimeout) {
+			return fmt.Sprintf("OAuth2: no token: timeout: the token server gave no answer within %g s", timeout.Seconds())
+		}
+		return "OAuth2: no token: " + strings.ReplaceAll(describe(ctx, failure.cause, timeout), receiver, tokenServer)
+	}
+	if answer, ok := errors.AsType[badAnswer](err); ok {
+		return answer.Error()
+	}
+	if tunnel, ok := errors.AsType[tunnelError](err); ok {
+		return tunnel.Error()
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		if dns.IsNotFound {
 			return "DNS: the host name does not exist"
@@ -126,11 +157,14 @@ func describeAlert(alert string) string {
 	refusal := "the receiver refused the handshake: " + alert
 	switch alert {
 	case "handshake failure": // TLS 1.2 also says this of a missing client certificate
-		return refusal + "; " + tlsNeeds + ", and not require a client certificate"
+		return refusal + "; " + tlsNeeds + ", and the endpoint must have any client certificate that it requires"
 	case "protocol version not supported", "insufficient security level":
 		return refusal + "; " + tlsNeeds
 	case "certificate required":
 		return refusal + "; it requires a client certificate"
+	case "bad certificate", "unknown certificate authority", "expired certificate", "revoked certificate",
+		"unsupported certificate", "unknown certificate":
+		return refusal + "; it requires a client certificate that it accepts"
 	case "unrecognized name":
 		return refusal + "; it must have a certificate for the URL's host name"
 	}

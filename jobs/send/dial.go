@@ -21,11 +21,22 @@ const (
 	headStart = 300 * time.Millisecond
 )
 
+var errNoAddress = &net.DNSError{Err: "no address", IsNotFound: true}
+
 // A dialer opens connections that pass the guard. It looks the host up itself because net.Dialer has one timeout for
 // that and for connecting, all of which a silent nameserver uses up before the next is asked.
 type dialer struct {
 	guard     models.Guard
 	plainHTTP bool
+	// proxy is nil for direct connections.
+	proxy *Proxy
+	// opened, if set, is given each connection and returns the one to use.
+	opened func(net.Conn) net.Conn
+}
+
+func (d dialer) forScheme(scheme string) dialer {
+	d.plainHTTP = scheme == "http"
+	return d
 }
 
 func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) {
@@ -43,9 +54,16 @@ func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) 
 		return nil, err
 	}
 	progress.lookingUp.Store(false)
-	conn, err := d.connect(ctx, addresses, port)
+	connect := d.connect
+	if d.proxy != nil {
+		connect = d.connectByProxy
+	}
+	conn, err := connect(ctx, addresses, port)
 	if err != nil {
 		return nil, err
+	}
+	if d.opened != nil {
+		conn = d.opened(conn)
 	}
 	return readToEndConn{conn}, nil
 }
@@ -108,7 +126,7 @@ func (d dialer) connectInTurn(ctx context.Context, addresses []netip.Addr, port 
 		}
 		firstErr = cmp.Or(firstErr, err)
 	}
-	return nil, cmp.Or[error](firstErr, &net.DNSError{Err: "no address", IsNotFound: true})
+	return nil, cmp.Or[error](firstErr, errNoAddress)
 }
 
 // A readToEndConn leaves it to Read to tell that the receiver has gone. A receiver may answer and close without reading

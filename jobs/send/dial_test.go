@@ -79,7 +79,7 @@ func namedReceiver(t *testing.T) (url string, requests *atomic.Int64) {
 }
 
 func attempt(guard models.Guard, url string, timeoutSeconds int) *models.Report {
-	sender := New(guard, "x-doorstep", 16)
+	sender := New(guard, nil, "x-doorstep", 16)
 	defer sender.Close()
 	route := &models.Route{URL: url}
 	route.Retry.TimeoutSeconds = &timeoutSeconds

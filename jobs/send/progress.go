@@ -27,6 +27,7 @@ var (
 type progress struct {
 	dials           atomic.Int32
 	lookingUp       atomic.Bool
+	reachingProxy   atomic.Bool
 	handshakeFailed atomic.Bool
 	connected       atomic.Bool
 	reused          atomic.Bool
@@ -75,6 +76,8 @@ func (p *progress) explain(ctx context.Context, err error) error {
 		return err
 	case p.lookingUp.Load() && ctx.Err() != nil:
 		return errLookupUnfinished
+	case p.reachingProxy.Load() && ctx.Err() != nil:
+		return errProxyUnreachable
 	case p.handshakeFailed.Load():
 		return fmt.Errorf("%w: %w", errHandshake, err)
 	}

@@ -14,6 +14,7 @@ import (
 // routeColumns selects from the column route, a row of doorstep.routes.
 const routeColumns = `(route).endpoint_pk, (route).endpoint_id, (route).app_pk, (route).org_pk, (route).org_id, (route).url,
 	(route).sealed_password, (route).sealed_headers, (route).sealed_secret, (route).sealed_earlier_secrets,
+	(route).sealed_oauth2, (route).sealed_tls, (route).url_revision,
 	(route).sealed_for, (route).failing, (route).has_healthy_peer,
 	(route).retry_preset, (route).retry_delays, (route).timeout_seconds, (route).per_minute, (route).max_in_flight,
 	coalesce((route).own_per_minute, 0), (route).format, `
@@ -35,6 +36,7 @@ func (s *Store) scanRoute(rows pgx.Rows, first ...any) (*models.Route, error) {
 	var format, spec pgtype.Text
 	err := rows.Scan(append(first, &r.EndpointPK, &r.EndpointID, &r.AppPK, &r.OrgPK, &r.OrgID, &r.URL,
 		&r.SealedPassword, &r.SealedHeaders, &r.SealedSecret, &r.SealedEarlierSecrets,
+		&r.SealedOAuth2, &r.SealedTLS, &r.URLRevision,
 		&r.SealedFor, &r.Failing, &r.HasHealthyPeer,
 		&own.RetryPreset, &own.RetryDelays, &own.TimeoutSeconds, &own.PerMinute, &own.MaxInFlight, &r.OwnPerMinute, &format, &spec)...)
 	r.Policy = own.Over(s.defaults)

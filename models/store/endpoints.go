@@ -229,7 +229,7 @@ func hideEndpoints(ctx context.Context, tx *changeTx, column bun.Ident, value in
 	var endpoints []*models.Endpoint
 	err := tx.NewRaw(`UPDATE doorstep.endpoints
 		SET deleted_at = now(), sealed_password = NULL, sealed_headers = NULL, sealed_secret = NULL,
-			sealed_earlier_secrets = '{}', overlaps_until = '{}'
+			sealed_earlier_secrets = '{}', overlaps_until = '{}', sealed_oauth2 = NULL, sealed_tls = NULL, oauth2 = NULL, tls = NULL
 		WHERE pk IN (SELECT pk FROM doorstep.endpoints WHERE ? = ? AND deleted_at IS NULL ORDER BY pk FOR NO KEY UPDATE)
 		RETURNING pk, id, app_pk`, column, value).Scan(ctx, &endpoints)
 	for _, e := range endpoints {

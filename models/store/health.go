@@ -23,6 +23,25 @@ func (s *Store) WarnFailing(ctx context.Context, after time.Duration) error {
 	return err
 }
 
+// WarnExpiring notifies about the active endpoints' certificates that are near their end, once for each.
+func (s *Store) WarnExpiring(ctx context.Context) error {
+	// The certificates of the endpoint e that are near their end, wherever they stand in its summary.
+	const ending = `jsonb_path_query(e.tls, 'strict $.**') c
+		WHERE (c->>'expires_at')::timestamptz <= now() + make_interval(secs => ?0)`
+	const untold = ending + ` AND c->>'fingerprint' <> ALL (coalesce(e.certificates_warned, '{}'))`
+	_, err := s.db.ExecContext(ctx, `
+		WITH due AS (
+			SELECT pk, (SELECT jsonb_agg(DISTINCT c) FROM `+untold+`) AS certificates FROM doorstep.endpoints e
+			WHERE tls IS NOT NULL AND status = 'active' AND deleted_at IS NULL AND EXISTS (SELECT FROM `+untold+`)
+			ORDER BY pk FOR NO KEY UPDATE
+		), warned AS (
+			UPDATE doorstep.endpoints e SET certificates_warned = ARRAY(SELECT c->>'fingerprint' FROM `+ending+`)
+			FROM due WHERE e.pk = due.pk
+			RETURNING e, due.certificates)
+		SELECT doorstep.notify(e, ?1, certificates) FROM warned`, models.CertificateNotice.Seconds(), models.CertificateExpiring)
+	return err
+}
+
 // DisableFailing turns off the endpoints that have been failing for the given time and were tried
 // within its last fifth, notifies about them, and returns them.
 func (s *Store) DisableFailing(ctx context.Context, after time.Duration) (endpoints []int64, err error) {

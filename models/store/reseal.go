@@ -58,7 +58,8 @@ func reseal(ctx context.Context, tx bun.Tx, keyring *models.Keyring, endpoints [
 			done.Changed++
 			// The times go with the secrets, since reading the endpoint left out those whose overlap is over.
 			update := tx.NewUpdate().Model(e).
-				Column("sealed_password", "sealed_headers", "sealed_secret", "sealed_earlier_secrets", "overlaps_until")
+				Column("sealed_password", "sealed_headers", "sealed_secret", "sealed_earlier_secrets", "overlaps_until").
+				Column("sealed_oauth2", "sealed_tls")
 			if _, err := update.WherePK().Exec(ctx); err != nil {
 				return done, err
 			}

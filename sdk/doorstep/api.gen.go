@@ -72,9 +72,10 @@ const (
 
 // Defines values for NotificationKind.
 const (
-	NotificationKindEndpointDisabled  NotificationKind = "endpoint.disabled"
-	NotificationKindEndpointFailing   NotificationKind = "endpoint.failing"
-	NotificationKindEndpointRecovered NotificationKind = "endpoint.recovered"
+	NotificationKindEndpointCertificateExpiring NotificationKind = "endpoint.certificate_expiring"
+	NotificationKindEndpointDisabled            NotificationKind = "endpoint.disabled"
+	NotificationKindEndpointFailing             NotificationKind = "endpoint.failing"
+	NotificationKindEndpointRecovered           NotificationKind = "endpoint.recovered"
 )
 
 // Defines values for RecoveryStatus.
@@ -227,6 +228,23 @@ type AuditEntryPage struct {
 // BodyForm What a request has as its body: the envelope, or the data alone.
 type BodyForm string
 
+// Certificate What reads show of a certificate.
+type Certificate struct {
+	// ExpiresAt Examples: 2027-01-02T10:00:00Z
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Fingerprint Its SHA-256, in hex.
+	//
+	// Examples: 5f1c9be07a4d3e28b6a1c0f9d8e7b6a5948372615f4e3d2c1b0a998877665544
+	Fingerprint string `json:"fingerprint"`
+
+	// Issuer Examples: CN=Acme Root CA
+	Issuer string `json:"issuer"`
+
+	// Subject Examples: CN=doorstep,O=Acme Ltd
+	Subject string `json:"subject"`
+}
+
 // Delivery One event on its way to one endpoint.
 type Delivery struct {
 	// Attempts Since it was last sent again.
@@ -312,6 +330,9 @@ type Endpoint struct {
 	// NextProbeAt Examples: 2027-01-02T10:00:00Z
 	NextProbeAt *time.Time `json:"next_probe_at"`
 
+	// OAuth2 How its bearer tokens are fetched. The client secret is masked.
+	OAuth2 *OAuth2 `json:"oauth2"`
+
 	// Ordered Deliveries with the same ordering_key go one at a time, in the Events API's order.
 	Ordered bool `json:"ordered"`
 
@@ -330,6 +351,9 @@ type Endpoint struct {
 
 	// Status Whether an endpoint gets deliveries: disabled is by a person, auto_disabled after days of failure.
 	Status EndpointStatus `json:"status"`
+
+	// TLS Its client certificate, and the authorities that it trusts.
+	TLS *TLSSummary `json:"tls"`
 
 	// URL Any password is masked.
 	//
@@ -363,6 +387,9 @@ type EndpointChange struct {
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitzero"`
 
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 Nullable[OAuth2] `json:"oauth2,omitempty,omitzero"`
+
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
 
@@ -376,6 +403,9 @@ type EndpointChange struct {
 	// Examples: whsec_…
 	Secret string               `json:"secret,omitempty,omitzero"`
 	Status EndpointChangeStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS Nullable[TLS] `json:"tls,omitempty,omitzero"`
 
 	// URL Required on creation.
 	//
@@ -589,6 +619,9 @@ type ImportLine struct {
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
 
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
+
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
 
@@ -610,6 +643,9 @@ type ImportLine struct {
 	// Examples: whsec_…
 	Secret string           `json:"secret,omitempty,omitzero"`
 	Status ImportLineStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS *TLS `json:"tls,omitempty,omitzero"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -833,6 +869,9 @@ type NewEndpoint struct {
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
 
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
+
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
 
@@ -846,6 +885,9 @@ type NewEndpoint struct {
 	// Examples: whsec_…
 	Secret string            `json:"secret,omitempty,omitzero"`
 	Status NewEndpointStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS *TLS `json:"tls,omitempty,omitzero"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -985,6 +1027,30 @@ type NotificationPage struct {
 
 	// NextCursor Pass it as cursor for the next page; null on the last.
 	NextCursor *string `json:"next_cursor"`
+}
+
+// OAuth2 How an endpoint's bearer tokens are fetched, by the client-credentials grant.
+type OAuth2 struct {
+	// Audience Examples: https://api.example.com
+	Audience string `json:"audience,omitempty,omitzero"`
+
+	// ClientID Examples: doorstep
+	ClientID string `json:"client_id"`
+
+	// ClientSecret Masked in reads. The mask keeps what is stored, unless the scheme, host or port of url or token_url changes.
+	//
+	// Examples: ********
+	ClientSecret string `json:"client_secret"`
+
+	// Scopes Up to 2,048 characters in all.
+	//
+	// Examples: ["webhooks.write"]
+	Scopes []string `json:"scopes,omitempty,omitzero"`
+
+	// TokenURL HTTPS, at a public address, as url is.
+	//
+	// Examples: https://login.example.com/oauth/token
+	TokenURL string `json:"token_url"`
 }
 
 // Org One customer of your product.
@@ -1234,6 +1300,41 @@ type SignatureKey string
 type Skip struct {
 	// EndpointID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
 	EndpointID string `json:"endpoint_id"`
+}
+
+// TLS An endpoint's client certificate, the authorities that it trusts, or both.
+type TLS struct {
+	// CA The authorities to trust for this endpoint in place of the public ones, in PEM. ******** keeps what is stored.
+	//
+	// Examples: -----BEGIN CERTIFICATE-----…
+	CA string `json:"ca,omitempty,omitzero"`
+
+	// Certificate The client certificate in PEM, with any intermediates. ******** keeps what is stored.
+	//
+	// Examples: -----BEGIN CERTIFICATE-----…
+	Certificate string `json:"certificate,omitempty,omitzero"`
+
+	// Key Its private key in PEM, with no passphrase. ******** keeps what is stored, unless the scheme, host or port of url or token_url changes.
+	//
+	// Examples: ********
+	Key string `json:"key,omitempty,omitzero"`
+}
+
+// TLSSummary What reads show of an endpoint's certificates.
+type TLSSummary struct {
+	// CA The authorities that are trusted.
+	CA []Certificate `json:"ca,omitempty,omitzero"`
+
+	// Certificate The client certificate.
+	Certificate *Certificate `json:"certificate,omitempty"`
+
+	// Intermediates Those that are sent with it.
+	Intermediates []Certificate `json:"intermediates,omitempty,omitzero"`
+
+	// Key Masked.
+	//
+	// Examples: ********
+	Key string `json:"key,omitempty,omitzero"`
 }
 
 // TestResult How the receiver answered a test.

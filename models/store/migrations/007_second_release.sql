@@ -274,6 +274,23 @@ CREATE INDEX audit_log_by_endpoint ON doorstep.audit_log (endpoint_pk, id) WHERE
 -- step: Let links and sessions carry their actor
 ALTER TABLE doorstep.passes ADD actor_kind text, ADD actor_id text, ADD actor_name text;
 
+-- step: Let an endpoint have OAuth2 and certificates
+ALTER TABLE doorstep.endpoints
+    ADD sealed_oauth2 bytea,
+    ADD sealed_tls bytea,
+    -- These two are what reads show of those.
+    ADD oauth2 jsonb,
+    ADD tls jsonb,
+    ADD url_revision integer NOT NULL DEFAULT 0,
+    -- The fingerprints of its certificates whose end has been notified.
+    ADD certificates_warned text[];
+
+-- step: Index the endpoints that have certificates
+CREATE INDEX CONCURRENTLY endpoints_with_certificates ON doorstep.endpoints ((tls IS NOT NULL)) WHERE tls IS NOT NULL;
+
+-- step: Let a notification name certificates
+ALTER TABLE doorstep.notifications ADD certificates jsonb;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

@@ -13,7 +13,8 @@ CREATE OR REPLACE VIEW doorstep.routes AS
         coalesce(e.format, o.format) AS format,
         CASE WHEN coalesce(e.format, o.format) IS NOT NULL
             THEN (SELECT spec FROM doorstep.formats WHERE name = coalesce(e.format, o.format)) END AS format_spec,
-        e.per_minute AS own_per_minute, o.max_in_flight
+        e.per_minute AS own_per_minute, o.max_in_flight,
+        e.sealed_oauth2, e.sealed_tls, e.url_revision
     FROM doorstep.endpoints e
     CROSS JOIN LATERAL (
         SELECT id, retry_preset, retry_delays, timeout_seconds, per_minute, max_in_flight, format

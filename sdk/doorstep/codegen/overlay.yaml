@@ -62,3 +62,33 @@ actions:
       type: integer
       x-go-type: Limit
       x-go-type-skip-optional-pointer: true
+  - description: An object that can be null is a pointer, and in a change a Nullable.
+    target: $.components.schemas.*.properties['oauth2','tls'].oneOf
+    remove: true
+  - target: $.components.schemas.*.properties.oauth2
+    update:
+      x-go-name: OAuth2
+  - target: $.components.schemas['Endpoint','NewEndpoint','ImportLine'].properties.oauth2
+    update:
+      x-go-type: '*OAuth2'
+  - target: $.components.schemas['NewEndpoint','ImportLine'].properties.tls
+    update:
+      x-go-type: '*TLS'
+  - target: $.components.schemas['Endpoint'].properties.tls
+    update:
+      x-go-type: '*TLSSummary'
+  - target: $.components.schemas['EndpointChange'].properties.oauth2
+    update:
+      x-go-type: Nullable[OAuth2]
+  - target: $.components.schemas['EndpointChange'].properties.tls
+    update:
+      x-go-type: Nullable[TLS]
+  - target: $.components.schemas.TLSSummary.properties.ca
+    update:
+      x-go-name: CA
+  - target: $.components.schemas.TLS.properties.ca
+    update:
+      x-go-name: CA
+  - target: $.components.schemas.TLSSummary.properties.certificate
+    update:
+      x-go-type-skip-optional-pointer: false

@@ -858,6 +858,23 @@ export interface components {
          * @enum {string}
          */
         BodyForm: "envelope" | "data";
+        /** @description What reads show of a certificate. */
+        Certificate: {
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            expires_at: string;
+            /**
+             * @description Its SHA-256, in hex.
+             * @example 5f1c9be07a4d3e28b6a1c0f9d8e7b6a5948372615f4e3d2c1b0a998877665544
+             */
+            fingerprint: string;
+            /** @example CN=Acme Root CA */
+            issuer: string;
+            /** @example CN=doorstep,O=Acme Ltd */
+            subject: string;
+        };
         /** @description One event on its way to one endpoint. */
         Delivery: {
             /**
@@ -953,6 +970,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             next_probe_at: string | null;
+            /** @description How its bearer tokens are fetched. The client secret is masked. */
+            oauth2: components["schemas"]["OAuth2"] | null;
             /** @description Deliveries with the same ordering_key go one at a time, in the Events API's order. */
             ordered: boolean;
             /** @description When each earlier secret that still signs will stop, the oldest secret first. */
@@ -969,6 +988,8 @@ export interface components {
              */
             secret?: string;
             status: components["schemas"]["EndpointStatus"];
+            /** @description Its client certificate, and the authorities that it trusts. */
+            tls: components["schemas"]["TLSSummary"] | null;
             /**
              * @description Any password is masked.
              * @example https://example.com/webhooks
@@ -1008,6 +1029,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1023,6 +1046,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description Required on creation.
              * @example https://example.com/webhooks
@@ -1256,6 +1281,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1278,6 +1305,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1497,6 +1526,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1512,6 +1543,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1631,7 +1664,7 @@ export interface components {
             endpoint_id: string;
             environment: components["schemas"]["Environment"];
             /** @enum {string} */
-            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered";
+            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered" | "endpoint.certificate_expiring";
             /** @example A webhook is failing */
             title: string;
         };
@@ -1639,6 +1672,30 @@ export interface components {
             data: components["schemas"]["Notification"][];
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
+        };
+        /** @description How an endpoint's bearer tokens are fetched, by the client-credentials grant. */
+        OAuth2: {
+            /** @example https://api.example.com */
+            audience?: string;
+            /** @example doorstep */
+            client_id: string;
+            /**
+             * @description Masked in reads. The mask keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            client_secret: string;
+            /**
+             * @description Up to 2,048 characters in all.
+             * @example [
+             *       "webhooks.write"
+             *     ]
+             */
+            scopes?: string[];
+            /**
+             * @description HTTPS, at a public address, as url is.
+             * @example https://login.example.com/oauth/token
+             */
+            token_url: string;
         };
         /** @description One customer of your product. */
         Org: {
@@ -1899,6 +1956,38 @@ export interface components {
         Skip: {
             /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
             endpoint_id: string;
+        };
+        /** @description An endpoint's client certificate, the authorities that it trusts, or both. */
+        TLS: {
+            /**
+             * @description The authorities to trust for this endpoint in place of the public ones, in PEM. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            ca?: string;
+            /**
+             * @description The client certificate in PEM, with any intermediates. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            certificate?: string;
+            /**
+             * @description Its private key in PEM, with no passphrase. ******** keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            key?: string;
+        };
+        /** @description What reads show of an endpoint's certificates. */
+        TLSSummary: {
+            /** @description The authorities that are trusted. */
+            ca?: components["schemas"]["Certificate"][];
+            /** @description The client certificate. */
+            certificate?: components["schemas"]["Certificate"];
+            /** @description Those that are sent with it. */
+            intermediates?: components["schemas"]["Certificate"][];
+            /**
+             * @description Masked.
+             * @example ********
+             */
+            key?: string;
         };
         /** @description How the receiver answered a test. */
         TestResult: {
