@@ -33,7 +33,7 @@ func authFields(v *visit, e *models.Endpoint) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		grant, parts := shownOAuth2(e), shownTLS(e)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div><h3>OAuth2</h3><p class=\"muted\">Each request gets a bearer token from the client-credentials grant, in place of any other Authorization. Empty these fields to turn it off.</p></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div><h2>OAuth2</h2><p class=\"muted\">Each request gets a bearer token from the client-credentials grant, in place of any other Authorization. Empty these fields to turn it off.</p></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -58,7 +58,7 @@ func authFields(v *visit, e *models.Endpoint) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<div><h3>Certificates</h3><p class=\"muted\">Paste each as PEM. ")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<div><h2>Certificates</h2><p class=\"muted\">Paste each as PEM. ")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
