@@ -110,7 +110,9 @@ func TestPEMIsTakenAsPeoplePasteIt(t *testing.T) {
 	assert.Equal(t, []shown{{authority.TLS.Leaf.Subject.String(), authority.TLS.Leaf.NotAfter}}, read.CA)
 	assert.Equal(t, read.CA, read.Intermediates)
 
-	sec1, err := x509.MarshalECPrivateKey(own.TLS.PrivateKey.(*ecdsa.PrivateKey))
+	ownKey, isECDSA := own.TLS.PrivateKey.(*ecdsa.PrivateKey)
+	require.True(t, isECDSA)
+	sec1, err := x509.MarshalECPrivateKey(ownKey)
 	require.NoError(t, err)
 	before := server.Audit("app=" + app.ID)
 	for _, lineEnd := range []string{"\r\n", "\n    ", " ", `\n`} {

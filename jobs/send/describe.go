@@ -29,7 +29,7 @@ func ownFault(err error) string {
 	if isShortage(err) {
 		return "Doorstep is short of file descriptors"
 	}
-	fault, _ := errors.AsType[proxyFault](err)
+	fault, _ := errors.AsType[proxyError](err)
 	return string(fault)
 }
 
@@ -60,7 +60,7 @@ func describe(ctx context.Context, err error, timeout time.Duration) string {
 		}
 		return "OAuth2: no token: " + strings.ReplaceAll(describe(ctx, failure.cause, timeout), receiver, tokenServer)
 	}
-	if answer, ok := errors.AsType[badAnswer](err); ok {
+	if answer, ok := errors.AsType[answerError](err); ok {
 		return answer.Error()
 	}
 	if tunnel, ok := errors.AsType[tunnelError](err); ok {

@@ -38,10 +38,10 @@ type tokenError struct{ cause error }
 func (e tokenError) Error() string { return "get a token: " + e.cause.Error() }
 func (e tokenError) Unwrap() error { return e.cause }
 
-// A badAnswer says, in Doorstep's words alone, what is wrong with a token server's answer.
-type badAnswer string
+// An answerError says, in Doorstep's words alone, what is wrong with a token server's answer.
+type answerError string
 
-func (a badAnswer) Error() string { return string(a) }
+func (e answerError) Error() string { return string(e) }
 
 // A bearer gets the tokens of one attempt.
 type bearer struct {
@@ -121,7 +121,7 @@ func (b *bearer) fetchIn(ctx context.Context, style oauth2.AuthStyle) (token, er
 		return token{}, err
 	}
 	if len(fetched.AccessToken) > maxTokenLength || !httpguts.ValidHeaderFieldValue(fetched.AccessToken) {
-		return token{}, badAnswer("the token is larger than 16 KiB, or cannot go in a header")
+		return token{}, answerError("the token is larger than 16 KiB, or cannot go in a header")
 	}
 	life := unknownTokenLife
 	if !fetched.Expiry.IsZero() {
@@ -159,14 +159,14 @@ func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	if class := response.StatusCode / 100; class == 1 || class == 3 {
-		return nil, badAnswer(describeStatus(tokenServer, response.StatusCode))
+		return nil, answerError(describeStatus(tokenServer, response.StatusCode))
 	}
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxResponse+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(answer) > maxResponse && response.StatusCode/100 == 2 {
-		return nil, badAnswer("the token server's answer is larger than 64 KiB")
+		return nil, answerError("the token server's answer is larger than 64 KiB")
 	}
 	return &http.Response{StatusCode: response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(answer))}, nil
 }
@@ -189,12 +189,12 @@ func plainly(err error) error {
 		} else if refusal.Response.StatusCode/100 == 2 {
 			text += ", with an error in place of a token"
 		}
-		return badAnswer(text)
+		return answerError(text)
 	}
-	if _, ok := errors.AsType[badAnswer](err); ok || err == nil || errors.Is(err, errFetchTimeout) {
+	if _, ok := errors.AsType[answerError](err); ok || err == nil || errors.Is(err, errFetchTimeout) {
 		return err
 	}
-	return badAnswer("the token server's answer has no access_token that can be read")
+	return answerError("the token server's answer has no access_token that can be read")
 }
 
 // hide masks the token where a receiver's answer echoes it, whole or up to the excerpt's end.

@@ -115,7 +115,7 @@ func (p *privatePools) closeIfDone(own *privatePool) {
 		return
 	}
 	for conn := range own.connections {
-		go conn.Close() //nolint:errcheck // Closing a tunnel over TLS can wait, and its failure changes nothing.
+		go conn.Close() // closing a tunnel over TLS can wait
 	}
 	p.connections -= len(own.connections)
 	clear(own.connections)

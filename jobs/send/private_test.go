@@ -30,11 +30,13 @@ func TestEndpointsOwnConnectionsStayWithinTheirShare(t *testing.T) {
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 		server.EnableHTTP2 = offerHTTP2
 		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				open.Add(1)
 				opened.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				open.Add(-1)
+			default:
 			}
 		}
 		server.StartTLS()

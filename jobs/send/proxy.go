@@ -18,15 +18,15 @@ import (
 
 // The ways in which a proxy fails that are Doorstep's own fault. Customers read them, so they name no address.
 const (
-	errProxyUnreachable proxyFault = "Doorstep cannot reach its egress proxy"
-	errProxyUntrusted   proxyFault = "Doorstep does not trust its egress proxy's certificate"
-	errProxyLogin       proxyFault = "the egress proxy refuses Doorstep's credentials"
-	errProxyProtocol    proxyFault = "Doorstep's egress proxy does not answer as a proxy of its kind"
+	errProxyUnreachable proxyError = "Doorstep cannot reach its egress proxy"
+	errProxyUntrusted   proxyError = "Doorstep does not trust its egress proxy's certificate"
+	errProxyLogin       proxyError = "the egress proxy refuses Doorstep's credentials"
+	errProxyProtocol    proxyError = "Doorstep's egress proxy does not answer as a proxy of its kind"
 )
 
-type proxyFault string
+type proxyError string
 
-func (f proxyFault) Error() string { return string(f) }
+func (e proxyError) Error() string { return string(e) }
 
 // A tunnelError says why a proxy that works did not connect to a receiver.
 type tunnelError string
@@ -70,7 +70,7 @@ func (p *Proxy) Inspect(ctx context.Context) []models.Finding {
 		return nil
 	}
 	conn, err := p.tunnel(ctx, p.address(), connectTimeout)
-	_, isFault := errors.AsType[proxyFault](err)
+	_, isFault := errors.AsType[proxyError](err)
 	switch {
 	case isFault || errors.Is(err, errTunnelTimeout):
 		return []models.Finding{models.Found(check, "%s: %v", p, err).
@@ -108,7 +108,7 @@ func (d dialer) connectByProxy(ctx context.Context, addresses []netip.Addr, port
 	return nil, cmp.Or[error](failure, refusal, errNoAddress)
 }
 
-// tunnel returns a connection to the target, a proxyFault or a tunnelError. The proxy has the wait to open it.
+// tunnel returns a connection to the target, a proxyError or a tunnelError. The proxy has the wait to open it.
 func (p *Proxy) tunnel(ctx context.Context, target string, wait time.Duration) (net.Conn, error) {
 	progress := progressOf(ctx)
 	progress.reachingProxy.Store(true)

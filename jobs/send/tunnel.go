@@ -53,10 +53,11 @@ func (p *Proxy) askSOCKS(ctx context.Context, conn net.Conn, target string, aski
 	}
 	watched := &socksConn{Conn: conn, asking: asking}
 	socks, err := proxy.SOCKS5("tcp", p.address(), login, watched)
-	if err == nil {
-		_, err = socks.(proxy.ContextDialer).DialContext(ctx, "tcp", target)
+	timed, ok := socks.(proxy.ContextDialer)
+	if err != nil || !ok {
+		return errProxyProtocol
 	}
-	if err == nil {
+	if _, err = timed.DialContext(ctx, "tcp", target); err == nil {
 		return nil
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok {
