@@ -343,6 +343,23 @@ CREATE TABLE doorstep.bulk_pieces (
 );
 ALTER TABLE doorstep.bulk_pieces ALTER event_ids SET STORAGE EXTERNAL;
 
+-- step: Let an endpoint have OAuth2 and certificates
+ALTER TABLE doorstep.endpoints
+    ADD sealed_oauth2 bytea,
+    ADD sealed_tls bytea,
+    -- These two are what reads show of those.
+    ADD oauth2 jsonb,
+    ADD tls jsonb,
+    ADD url_revision integer NOT NULL DEFAULT 0,
+    -- The fingerprints of its certificates whose end has been notified.
+    ADD certificates_warned text[];
+
+-- step: Index the endpoints that have certificates
+CREATE INDEX CONCURRENTLY endpoints_with_certificates ON doorstep.endpoints ((tls IS NOT NULL)) WHERE tls IS NOT NULL;
+
+-- step: Let a notification name certificates
+ALTER TABLE doorstep.notifications ADD certificates jsonb;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

@@ -1041,6 +1041,23 @@ export interface components {
             /** @description The newest of them, ten at most. */
             sample: components["schemas"]["EventRow"][];
         };
+        /** @description What reads show of a certificate. */
+        Certificate: {
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            expires_at: string;
+            /**
+             * @description Its SHA-256, in hex.
+             * @example 5f1c9be07a4d3e28b6a1c0f9d8e7b6a5948372615f4e3d2c1b0a998877665544
+             */
+            fingerprint: string;
+            /** @example CN=Acme Root CA */
+            issuer: string;
+            /** @example CN=doorstep,O=Acme Ltd */
+            subject: string;
+        };
         /** @description One event on its way to one endpoint. */
         Delivery: {
             /**
@@ -1138,6 +1155,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             next_probe_at: string | null;
+            /** @description How its bearer tokens are fetched. The client secret is masked. */
+            oauth2: components["schemas"]["OAuth2"] | null;
             /** @description Deliveries with the same ordering_key go one at a time, in the Events API's order. */
             ordered: boolean;
             /** @description When each earlier secret that still signs will stop, the oldest secret first. */
@@ -1154,6 +1173,8 @@ export interface components {
              */
             secret?: string;
             status: components["schemas"]["EndpointStatus"];
+            /** @description Its client certificate, and the authorities that it trusts. */
+            tls: components["schemas"]["TLSSummary"] | null;
             /** @description A CEL expression whose value, as JSON, is the body. */
             transform: string | null;
             /**
@@ -1200,6 +1221,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1215,6 +1238,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description A CEL expression whose value, as JSON, is the body; null is none.
              * @example {"text": "Paid: " + data.number}
@@ -1497,6 +1522,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1519,6 +1546,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description A CEL expression whose value, as JSON, is the body; null is none.
              * @example {"text": "Paid: " + data.number}
@@ -1755,6 +1784,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1770,6 +1801,8 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
             /**
              * @description A CEL expression whose value, as JSON, is the body; null is none.
              * @example {"text": "Paid: " + data.number}
@@ -1894,7 +1927,7 @@ export interface components {
             endpoint_id: string;
             environment: components["schemas"]["Environment"];
             /** @enum {string} */
-            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered";
+            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered" | "endpoint.certificate_expiring";
             /** @example A webhook is failing */
             title: string;
         };
@@ -1902,6 +1935,30 @@ export interface components {
             data: components["schemas"]["Notification"][];
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
+        };
+        /** @description How an endpoint's bearer tokens are fetched, by the client-credentials grant. */
+        OAuth2: {
+            /** @example https://api.example.com */
+            audience?: string;
+            /** @example doorstep */
+            client_id: string;
+            /**
+             * @description Masked in reads. The mask keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            client_secret: string;
+            /**
+             * @description Up to 2,048 characters in all.
+             * @example [
+             *       "webhooks.write"
+             *     ]
+             */
+            scopes?: string[];
+            /**
+             * @description HTTPS, at a public address, as url is.
+             * @example https://login.example.com/oauth/token
+             */
+            token_url: string;
         };
         /** @description One customer of your product. */
         Org: {
@@ -2001,6 +2058,7 @@ export interface components {
              */
             url: string;
         };
+        /** @description What would come of an event at an endpoint. */
         Preview: {
             /** @description The exact bytes that would be sent, or null if none would. */
             body: string | null;
@@ -2009,6 +2067,7 @@ export interface components {
             /** @description Whether the filter takes the event. */
             matches: boolean;
         };
+        /** @description An event, and the expressions to try on it. One that is left out is the endpoint's own. */
         PreviewRequest: {
             /**
              * @description The data of a made-up event.
@@ -2208,6 +2267,38 @@ export interface components {
         Skip: {
             /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
             endpoint_id: string;
+        };
+        /** @description An endpoint's client certificate, the authorities that it trusts, or both. */
+        TLS: {
+            /**
+             * @description The authorities to trust for this endpoint in place of the public ones, in PEM. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            ca?: string;
+            /**
+             * @description The client certificate in PEM, with any intermediates. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            certificate?: string;
+            /**
+             * @description Its private key in PEM, with no passphrase. ******** keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            key?: string;
+        };
+        /** @description What reads show of an endpoint's certificates. */
+        TLSSummary: {
+            /** @description The authorities that are trusted. */
+            ca?: components["schemas"]["Certificate"][];
+            /** @description The client certificate. */
+            certificate?: components["schemas"]["Certificate"];
+            /** @description Those that are sent with it. */
+            intermediates?: components["schemas"]["Certificate"][];
+            /**
+             * @description Masked.
+             * @example ********
+             */
+            key?: string;
         };
         /** @description How the receiver answered a test. */
         TestResult: {
