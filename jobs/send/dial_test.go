@@ -81,7 +81,7 @@ func namedReceiver(t *testing.T) (url string, requests *atomic.Int64) {
 func attempt(guard models.Guard, url string, timeoutSeconds int) *models.Report {
 	sender := New(guard, "x-doorstep", 16)
 	defer sender.Close()
-	route := &models.Route{URL: url}
+	route := &models.Route{URL: url, Format: models.BuiltInFormats["doorstep"]}
 	route.Retry.TimeoutSeconds = &timeoutSeconds
 	event := &models.Event{ID: models.NewEventID(), Type: "invoice.paid", Data: []byte("1")}
 	return sender.Send(&models.Lease{Route: route, Event: event}, models.Credentials{Secrets: []string{models.NewSecret()}})
