@@ -50,8 +50,8 @@ func TestPostgresCutMidCommit(t *testing.T) {
 		h.Eventually(t, "a commit whose answer was lost", func() bool {
 			link.drop(replies)
 			// Whatever commits now is not heard of. If nothing does, the link is cut again.
-			stored, cutAt := tr.count("events"), time.Now()
-			h.Eventually(t, "a commit", func() bool { return tr.count("events") > stored || time.Since(cutAt) > time.Second })
+			stored, cutAt := tr.storedEvents(), time.Now()
+			h.Eventually(t, "a commit", func() bool { return tr.storedEvents() > stored || time.Since(cutAt) > time.Second })
 			link.mend()
 			tr.awaitResumption(time.Now())
 			return slices.ContainsFunc(tr.load.answersSince(from), func(a answer) bool { return a.stored })

@@ -148,7 +148,7 @@ func (tr *trial) finish(fault string) result {
 	}
 	tabulate(tr.t, r)
 	assert.Zero(tr.t, r.lost, "deliveries of accepted events that never arrived")
-	assert.Equal(tr.t, r.accepted, tr.count("events"), "events stored, for as many idempotency keys")
+	assert.Equal(tr.t, r.accepted, tr.storedEvents(), "events stored, for as many idempotency keys")
 	assert.Zero(tr.t, tr.count("deliveries WHERE status <> 'delivered'"), "deliveries that did not end as delivered")
 	assert.LessOrEqual(tr.t, r.resumed, resumeWithin, "the time until delivery resumed")
 	return r
@@ -170,6 +170,12 @@ func (tr *trial) awaitSettled(c *customer) {
 func (tr *trial) count(rows string) int {
 	tr.t.Helper()
 	return h.Query[int](tr.t, tr.databaseURL, "SELECT count(*) FROM doorstep."+rows)
+}
+
+// storedEvents counts the customers' events, leaving out those that Doorstep publishes itself.
+func (tr *trial) storedEvents() int {
+	tr.t.Helper()
+	return tr.count("events WHERE app_pk <> doorstep.system_app()")
 }
 
 // activeWorker returns the place of the worker that has the most attempts running, once some are the busy customer's.
