@@ -89,7 +89,7 @@ func attempts(delivery h.Delivery) []h.LogEntry {
 }
 
 // storedRows counts the rows, in all of Doorstep's tables, that hold the text, as text or as bytes.
-// The audit log and the system events keep ids after their subjects have gone, and such an id does not count.
+// The audit log, system events and usage keep ids after their subjects have gone, and such an id does not count.
 func storedRows(t *testing.T, db *pgx.Conn, text string) (total int) {
 	t.Helper()
 	rows, err := db.Query(t.Context(), `SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'doorstep'::regnamespace AND relkind = 'r'`)
@@ -102,6 +102,8 @@ func storedRows(t *testing.T, db *pgx.Conn, text string) (total int) {
 		switch table {
 		case "doorstep.audit_log":
 			query += " AND ($1 ~ '^(org|ep)_' AND $1 = ANY (ARRAY[org_id, app_id, target])) IS NOT TRUE"
+		case "doorstep.usage":
+			query += " AND org_id <> $1"
 		case "doorstep.events":
 			query += ` AND NOT (app_pk = doorstep.system_app() AND strpos(encode(data, 'escape'), '_id":"' || $1 || '"') > 0)`
 		}
