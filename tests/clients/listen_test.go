@@ -57,8 +57,8 @@ func TestListenMissesNothingWhileEitherServerIsDown(t *testing.T) {
 	const secret = "a secret of my own choosing"
 	app, local := h.Shared(t).NewApp(), h.NewDownReceiver(t)
 	var cut atomic.Bool
-	proxy := newProxy(t, app, func(n int, w http.ResponseWriter, r *http.Request, pass http.Handler) {
-		if cut.Load() && n > 1 {
+	proxy := newProxy(t, app, func(_ int, w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if following := r.URL.Query().Has("cursor"); following && cut.Load() {
 			h.HangUp(w, r)
 		}
 		pass.ServeHTTP(w, r)
