@@ -187,6 +187,9 @@ func TestABulkCancelThatRacesDeliveriesLosesNoAttempt(t *testing.T) {
 	receiver.Wait(20)
 	assert.Equal(t, len(ids), server.RunJob("cancel", h.JSON{"app": app.ID}))
 	assert.Empty(t, app.EventIDs("status=pending"))
-	h.Eventually(t, "each attempt to be recorded", func() bool { return len(app.EventIDs("status=delivered")) == receiver.Count() })
+	h.Eventually(t, "each attempt to be recorded", func() bool {
+		// One that is running may not have reached the receiver yet.
+		return app.Org().Usage.InFlight == 0 && len(app.EventIDs("status=delivered")) == receiver.Count()
+	})
 	requireSameIDs(t, ids, append(app.EventIDs("status=cancelled"), receiver.EventIDs()...))
 }
