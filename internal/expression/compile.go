@@ -7,8 +7,6 @@ import (
 	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -74,7 +72,7 @@ func compile(source string) (*program, error) {
 	if issues.Err() != nil {
 		return nil, firstIssue(issues)
 	}
-	newTree(parsed).loosenLiterals()
+	newTree(parsed).loosenTypes()
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, firstIssue(issues)
@@ -97,51 +95,4 @@ func firstIssue(issues *cel.Issues) error {
 		return fmt.Errorf("as a whole: %.300s", message)
 	}
 	return fmt.Errorf("at line %d, column %d: %.300s", issue.Location.Line(), issue.Location.Column()+1, message)
-}
-
-// A tree is an expression that is being rewritten.
-type tree struct {
-	*ast.AST
-	ast.ExprFactory
-	lastID int64
-}
-
-func newTree(compiled *cel.Ast) *tree {
-	return &tree{AST: compiled.NativeRep(), ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(compiled.NativeRep())}
-}
-
-func (t *tree) wrap(function string, argument ast.Expr) ast.Expr {
-	t.lastID++
-	return t.NewCall(t.lastID, function, argument)
-}
-
-// nodes lists an expression and all within it, the inner ones first.
-func nodes(root ast.Expr) (all []ast.Expr) {
-	ast.PostOrderVisit(root, ast.NewExprVisitor(func(e ast.Expr) { all = append(all, e) }))
-	return all
-}
-
-// replaceEntries gives each entry of a map literal a new key and value.
-func (t *tree) replaceEntries(literal ast.Expr, key, value func(ast.Expr) ast.Expr) {
-	var entries []ast.EntryExpr
-	for _, entry := range literal.AsMap().Entries() {
-		old := entry.AsMapEntry()
-		entries = append(entries, t.NewMapEntry(entry.ID(), key(old.Key()), value(old.Value()), old.IsOptional()))
-	}
-	literal.SetKindCase(t.NewMap(literal.ID(), entries))
-}
-
-// loosenLiterals hides from the checker the types of what a map literal holds. A chain of {a: a} would double its type each time.
-func (t *tree) loosenLiterals() {
-	loosen := func(e ast.Expr) ast.Expr { return t.wrap(overloads.TypeConvertDyn, e) }
-	for _, e := range nodes(t.Expr()) {
-		if e.Kind() == ast.MapKind {
-			t.replaceEntries(e, loosen, loosen)
-		}
-	}
-}
-
-func (t *tree) fault(at ast.Expr, format string, args ...any) error {
-	place := t.SourceInfo().GetStartLocation(at.ID())
-	return fmt.Errorf("at line %d, column %d: %s", place.Line(), place.Column()+1, fmt.Sprintf(format, args...))
 }

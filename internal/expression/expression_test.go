@@ -95,6 +95,19 @@ func TestWhatCannotBeSaved(t *testing.T) {
 	}
 }
 
+func TestTheCheckerMeetsNoTypeThatNests(t *testing.T) {
+	for source, want := range map[string]string{
+		`[1].map(a, [a]).map(a, {a: a})`: "list(dyn)",
+		`{1: {2: [3]}}`:                  "map(dyn, dyn)",
+		`optional.of(optional.of(1))`:    "optional_type(dyn)",
+		`type(type(1))`:                  "type(dyn)",
+	} {
+		compiled, err := compile(source)
+		require.NoError(t, err)
+		assert.Equal(t, want, compiled.gives.String(), source)
+	}
+}
+
 // costly has expressions that would each take minutes or gigabytes, with the data that lets them.
 func costly() map[string]struct{ source, data string } {
 	text := `{"s":"` + strings.Repeat("a", 1<<20-10) + `"}`

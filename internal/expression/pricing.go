@@ -88,11 +88,7 @@ func (p *pricing) priceLoop(e ast.Expr) {
 }
 
 func (p *pricing) priceCall(e ast.Expr) error {
-	call := e.AsCall()
-	name, operands := call.FunctionName(), slices.Clone(call.Args())
-	if call.IsMemberFunction() {
-		operands = slices.Insert(operands, 0, call.Target())
-	}
+	name, operands := e.AsCall().FunctionName(), operandsOf(e.AsCall())
 	// A loop adds to its result in place, and each round is paid for.
 	if slices.Contains(free, name) || len(operands) == 0 || operands[0].AsIdent() == parser.HiddenAccumulatorName {
 		return nil
@@ -120,11 +116,7 @@ func (p *pricing) priceCall(e ast.Expr) error {
 			operands[i] = p.charged(operands[i], cost)
 		}
 	}
-	if call.IsMemberFunction() {
-		e.SetKindCase(p.NewMemberCall(e.ID(), name, operands[0], operands[1:]...))
-	} else {
-		e.SetKindCase(p.NewCall(e.ID(), name, operands...))
-	}
+	p.replaceOperands(e, operands)
 	return nil
 }
 
