@@ -125,7 +125,8 @@ func (r *run) plan() (tasks []task) {
 		tasks = append(tasks, task{"Start the record of the upgrade", r.executes(bookkeeping)})
 	}
 	addSteps(false)
-	if oldest := oldestProgram(pending); oldest > 0 {
+	// A run that got as far as the functions had stopped those programs before.
+	if oldest := oldestProgram(pending); oldest > 0 && r.state.Functions < r.Version() {
 		tasks = append(tasks, task{"Stop the programs that cannot run on the new schema", func(ctx context.Context) error {
 			return r.stopOlderThan(ctx, oldest)
 		}})
