@@ -34,8 +34,8 @@ func sessionOf(conn *pgx.Conn) session {
 	return found
 }
 
-func readSession(ctx context.Context, conn *pgx.Conn) (session, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+func readSession(ctx context.Context, conn *pgx.Conn, timeout time.Duration) (session, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	found := session{checkedAt: time.Now()}
 	var readOnly bool
@@ -52,8 +52,8 @@ func readSession(ctx context.Context, conn *pgx.Conn) (session, error) {
 }
 
 // check makes sure that a connection still leads to a writable server. Behind a pooler, that can change.
-func (p *Pools) check(ctx context.Context, conn *pgx.Conn) error {
-	found, err := readSession(ctx, conn)
+func (p *Pools) check(ctx context.Context, conn *pgx.Conn, timeout time.Duration) error {
+	found, err := readSession(ctx, conn, timeout)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,8 @@ func (p *Pools) welcome(ctx context.Context, conn *pgx.Conn) error {
 	conn.TypeMap().RegisterType(&pgtype.Type{
 		Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
 	})
-	if err := p.check(ctx, conn); err != nil {
+	// The first check is part of connecting, and its failure fails the caller.
+	if err := p.check(ctx, conn, p.config.ConnConfig.ConnectTimeout); err != nil {
 		return err
 	}
 	p.leaveOthersThan(sessionOf(conn).server)
@@ -78,7 +79,7 @@ func (p *Pools) welcome(ctx context.Context, conn *pgx.Conn) error {
 
 // prepare reports whether a connection is fit to use. If it is not, the pool takes another or makes one.
 func (p *Pools) prepare(ctx context.Context, conn *pgx.Conn) (fit bool, err error) {
-	if time.Since(sessionOf(conn).checkedAt) >= checkEvery && p.check(ctx, conn) != nil {
+	if time.Since(sessionOf(conn).checkedAt) >= checkEvery && p.check(ctx, conn, checkTimeout) != nil {
 		return false, ctx.Err()
 	}
 	err = p.admit(ctx, conn)
@@ -114,7 +115,7 @@ func (p *Pools) findServerAfresh(ctx context.Context) {
 		return // those who use the pools report it
 	}
 	defer conn.Close(ctx)
-	if found, err := readSession(ctx, conn); err == nil {
+	if found, err := readSession(ctx, conn, checkTimeout); err == nil {
 		p.leaveOthersThan(found.server)
 	}
 }

@@ -112,7 +112,7 @@ func (p *Pools) Ping(ctx context.Context) error {
 // ping checks one of the pool's connections, and returns the server that it leads to.
 func (p *Pools) ping(ctx context.Context) (server time.Time, err error) {
 	err = p.Delivery.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		if err := p.check(ctx, conn.Conn()); err != nil {
+		if err := p.check(ctx, conn.Conn(), checkTimeout); err != nil {
 			_ = conn.Conn().Close(ctx) // so that the pool drops it
 			return err
 		}
