@@ -54,6 +54,7 @@ func newTrial(t *testing.T) *trial {
 	name := fnv.New64()
 	_, _ = name.Write([]byte(t.Name())) // It never fails.
 	tr := &trial{Deployment: h.NewDeployment(t), t: t, timeout: 5, random: rand.New(rand.NewPCG(*seed, name.Sum64()))}
+	delete(tr.Env, "PGCONNECT_TIMEOUT") // how soon it recovers is promised for the defaults
 	tr.databaseURL = tr.Env["DATABASE_URL"]
 	tr.redis = startRedis(t, freePort(t))
 	tr.Env["REDIS_URL"] = tr.redis.URL()

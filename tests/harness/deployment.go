@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -91,6 +92,8 @@ func newDeployment(t testing.TB, owner *cleanups, env ...Env) *Deployment {
 		"DOORSTEP_ADMIN_KEY":      AdminKey,
 		"DOORSTEP_ENCRYPTION_KEY": NewEncryptionKey(),
 		"DOORSTEP_ALLOW_NETWORKS": "127.0.0.0/8,::1/128",
+		// On a loaded machine, a connection can take longer than the default allows.
+		"PGCONNECT_TIMEOUT": fmt.Sprint(Patience.Seconds()),
 	}.With(env...)}
 }
 
