@@ -17,7 +17,7 @@ const (
 	cancelled     outcome = "cancelled"
 	paused        outcome = "paused"
 	resumed       outcome = "resumed"
-	passedOver    outcome = "passed-over"
+	skippedForOne outcome = "passed-over"
 	allPaused     outcome = "all-paused"
 	allResumed    outcome = "all-resumed"
 	turnedOn      outcome = "on"
@@ -40,7 +40,7 @@ var outcomeWords = map[outcome]string{
 	cancelled:     "The event is cancelled.",
 	paused:        "Deliveries are paused.",
 	resumed:       "Deliveries have resumed.",
-	passedOver:    "This event is skipped for that endpoint, and holds up no other.",
+	skippedForOne: "This event is skipped for that endpoint, and holds up no other.",
 	allPaused:     "No new attempt starts. Those that were running finish.",
 	allResumed:    "Deliveries have resumed, but for those of an organisation that is paused itself.",
 	turnedOn:      "The endpoint is on. That sends nothing old by itself.",

@@ -52,6 +52,15 @@ type alwaysUp struct{ *redis.Client }
 
 func (alwaysUp) Up() bool { return true }
 
+// ask asks for a slot. Only the first endpoint has a budget of its own.
+func (l *ledger) ask(org, endpoint int64) Ask {
+	ask := Ask{Org: org, Endpoint: endpoint, Limits: l.limits, Timeout: time.Minute, HasHealthyPeer: l.peers}
+	if endpoint == 1 {
+		ask.OwnPerMinute = l.ownBudget
+	}
+	return ask
+}
+
 func startRedis(t *testing.T) alwaysUp {
 	t.Helper()
 	server, err := stack.StartRedis(t.Context(), stack.RedisOptions{Dir: t.TempDir()})
@@ -80,10 +89,7 @@ func TestLimiterGrantsExactlyWhatTheCeilingsAllow(t *testing.T) {
 				asks := make([]Ask, rapid.IntRange(1, 4).Draw(t, "asks"))
 				for i := range asks {
 					org := rapid.Int64Range(0, 1).Draw(t, "org")
-					asks[i] = Ask{Org: org, Endpoint: rapid.Int64Range(1, 2).Draw(t, "endpoint"), Limits: ledgers[org].limits, Timeout: time.Minute, HasHealthyPeer: ledgers[org].peers}
-					if asks[i].Endpoint == 1 {
-						asks[i].OwnPerMinute = ledgers[org].ownBudget
-					}
+					asks[i] = ledgers[org].ask(org, rapid.Int64Range(1, 2).Draw(t, "endpoint"))
 				}
 				answers, err := processes.Draw(t, "process").Acquire(asks)
 				require.NoError(t, err)

@@ -32,7 +32,7 @@ type piece struct {
 func parseTemplate(text string, extra ...string) (t template, err error) {
 	known := slices.Concat(attemptPlaceholders, extra)
 	plainFrom := 0
-	for i := 0; i < len(text); i++ {
+	for i := range len(text) {
 		if text[i] != '{' || strings.HasPrefix(text[i:], `{"`) {
 			continue
 		}

@@ -60,7 +60,7 @@ func TestPagesSayWhatAFormatSends(t *testing.T) {
 		card := event.Find(`section:has(a[href$="` + endpoint.ID + `"])`)
 		return event.Find(card.Find(".timeline a").AttrOr("href", "none")).Text()
 	}
-	assert.Equal(t, `{"total": 42}`, sentTo(bare)) //nolint:testifylint // The bytes must be the same.
+	assert.Equal(t, `{"total": 42}`, sentTo(bare))
 	assert.Equal(t, app.Row(id).Body, sentTo(plain))
 	assert.Equal(t, sentTo(bare), customer.get(path+"/data").ok().body)
 
