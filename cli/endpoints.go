@@ -35,6 +35,7 @@ func endpointsListCommand() *cobra.Command {
 func endpointsAddCommand() *cobra.Command {
 	endpoint := doorstep.NewEndpoint{Headers: map[string]string{}, Metadata: map[string]string{}}
 	var headers, metadata []string
+	var auth authFlags
 	cmd := connected(&cobra.Command{
 		Use:   "add URL",
 		Short: "Add an endpoint and print its secret",
@@ -63,6 +64,9 @@ func endpointsAddCommand() *cobra.Command {
 			}
 			endpoint.Metadata[name] = value
 		}
+		if err := auth.apply(&endpoint); err != nil {
+			return err
+		}
 		created, err := s.CreateEndpoint(cmd.Context(), s.app, endpoint)
 		if err != nil {
 			return err
@@ -84,6 +88,9 @@ func endpointsAddCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&metadata, "metadata", nil, "a string of your own to keep with it, as name=value; repeatable")
 	cmd.Flags().StringVar(&endpoint.Description, "description", "", "what it is for")
 	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
+	endpoint.Ordered = cmd.Flags().Bool("ordered", false, "send events with the same ordering key one at a time")
+	endpoint.PerMinute = cmd.Flags().Int("per-minute", 0, "the most attempts in any 60 seconds (default no budget of its own)")
+	auth.add(cmd.Flags())
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"doorstep/internal/descriptors"
+	"doorstep/internal/expression"
 	"doorstep/jobs/attempt"
 	"doorstep/jobs/capacity"
 	"doorstep/jobs/dispatch"
@@ -28,6 +29,7 @@ type Options struct {
 	Store         *store.Store
 	Redis         *queue.Redis
 	Rules         models.EndpointRules
+	EgressProxy   *send.Proxy // nil for none
 	Log           *slog.Logger
 	InlineMax     int
 	SweepInterval time.Duration
@@ -37,6 +39,7 @@ type Options struct {
 type Engine struct {
 	Options
 	Observers *observe.Observers
+	Evaluator *expression.Evaluator
 	Publisher *publish.Publisher
 
 	attempts   *attempt.Runner
@@ -47,10 +50,11 @@ type Engine struct {
 func New(options Options) *Engine {
 	shares := descriptors.Share()
 	held := capacity.New(shares.Attempts, capacityBytes)
-	e := &Engine{Options: options, Observers: observe.New(options.Log)}
+	e := &Engine{Options: options, Observers: observe.New(options.Log), Evaluator: expression.NewEvaluator()}
 	e.attempts = &attempt.Runner{
 		Rules:     e.Rules,
-		Sender:    send.New(e.Rules.Guard, e.Rules.HeaderPrefix, shares.Idle),
+		Evaluator: e.Evaluator,
+		Sender:    send.New(e.Rules.Guard, e.EgressProxy, e.Rules.HeaderPrefix, shares.Idle),
 		Limiter:   limiter.New(e.Redis),
 		Observers: e.Observers,
 	}

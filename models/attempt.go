@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"doorstep/internal/expression"
+	"doorstep/sdk/webhook"
 )
 
 // A DeliveryID names the delivery of one event to one endpoint.
@@ -16,10 +19,13 @@ type DeliveryID struct {
 type Route struct {
 	Sealed
 	Policy
+	expression.Pair
 
 	EndpointPK, AppPK, OrgPK int64
 	EndpointID, OrgID        string
 	URL                      string // with any password masked
+	// URLRevision grows with each change of the URL or its password.
+	URLRevision int32
 	// OwnPerMinute is the endpoint's own budget, or 0.
 	OwnPerMinute int
 	// Format is nil if it does not exist or cannot be read.
@@ -34,6 +40,9 @@ type Credentials struct {
 	Secrets  []string // newest first: the current one, down to the oldest that still signs
 	Password string
 	Headers  map[string]string
+	// OAuth2 and TLS are nil if the endpoint has none.
+	OAuth2 *OAuth2
+	TLS    *TLS
 }
 
 // Open decrypts what an attempt on the route needs.
@@ -41,10 +50,12 @@ func (r EndpointRules) Open(route *Route) (Credentials, error) {
 	secret, secretErr := r.Keyring.Open(route.SealedFor, route.SealedSecret)
 	password, passwordErr := r.Keyring.Open(route.SealedFor, route.SealedPassword)
 	headers, headersErr := r.openHeaders(route.SealedFor, route.SealedHeaders)
-	if err := cmp.Or(secretErr, passwordErr, headersErr); err != nil || secret == "" {
+	grant, grantErr := openJSON[OAuth2](r.Keyring, route.SealedFor, route.SealedOAuth2)
+	tls, tlsErr := openJSON[TLS](r.Keyring, route.SealedFor, route.SealedTLS)
+	if err := cmp.Or(secretErr, passwordErr, headersErr, grantErr, tlsErr); err != nil || secret == "" {
 		return Credentials{}, cmp.Or(err, ErrUndecryptable)
 	}
-	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers}
+	credentials := Credentials{Secrets: []string{secret}, Password: password, Headers: headers, OAuth2: grant, TLS: tls}
 	for _, sealed := range slices.Backward(route.SealedEarlierSecrets) {
 		earlier, err := r.Keyring.Open(route.SealedFor, sealed)
 		if err != nil {
@@ -70,12 +81,29 @@ type Lease struct {
 	AskedAt time.Time // no later than the lease's start
 	Event   *Event
 	Route   *Route
+	// Unfiltered, for a test or a send-again, passes the endpoint's filter.
+	Unfiltered bool
+
+	// Evaluation is how long the endpoint's expressions took, and Transformed the body that they made, if any.
+	Evaluation  time.Duration
+	Transformed []byte
+}
+
+// Message returns what the attempt sends, and the form of its body.
+func (l *Lease) Message() (webhook.Message, BodyForm) {
+	if l.Transformed == nil {
+		return l.Event.Message(l.Route.URL, l.Route.Format.Body), l.Route.Format.Body
+	}
+	message := l.Event.Message(l.Route.URL, DataBody)
+	message.Body = l.Transformed
+	return message, TransformedBody
 }
 
 // WithoutData returns the lease with its event's data left out, so that keeping it does not keep that.
 func (l *Lease) WithoutData() *Lease {
 	lease, event := *l, *l.Event
 	lease.Event, event.Data, event.body = &event, nil, nil
+	lease.Transformed = nil
 	return &lease
 }
 
@@ -102,6 +130,10 @@ const (
 	ReportFailed    ReportKind = "failed"
 	// ReportFault is a fault of Doorstep's own. It uses no attempt and does not count against the endpoint.
 	ReportFault ReportKind = "fault"
+	// ReportFiltered ends a delivery that the endpoint's filter does not take.
+	ReportFiltered ReportKind = "filtered"
+	// ReportExpressionFailed uses an attempt but makes no request, so it says nothing of the receiver.
+	ReportExpressionFailed ReportKind = "expression_failed"
 	// ReportUnused gives the lease back with nothing sent.
 	ReportUnused ReportKind = "unused"
 )
@@ -123,7 +155,7 @@ type Report struct {
 	Refusal WaitReason
 }
 
-// Sent reports whether an attempt was made.
+// Sent reports whether a request was made.
 func (r *Report) Sent() bool { return r.Kind == ReportDelivered || r.Kind == ReportFailed }
 
 // A WaitReason is the ceiling that a delivery waits for.

@@ -77,6 +77,7 @@ const (
 const (
 	LogEntryOutcomeDelivered LogEntryOutcome = "delivered"
 	LogEntryOutcomeFailed    LogEntryOutcome = "failed"
+	LogEntryOutcomeFiltered  LogEntryOutcome = "filtered"
 	LogEntryOutcomeSkipped   LogEntryOutcome = "skipped"
 	LogEntryOutcomeThrottled LogEntryOutcome = "throttled"
 )
@@ -89,9 +90,10 @@ const (
 
 // Defines values for NotificationKind.
 const (
-	NotificationKindEndpointDisabled  NotificationKind = "endpoint.disabled"
-	NotificationKindEndpointFailing   NotificationKind = "endpoint.failing"
-	NotificationKindEndpointRecovered NotificationKind = "endpoint.recovered"
+	NotificationKindEndpointCertificateExpiring NotificationKind = "endpoint.certificate_expiring"
+	NotificationKindEndpointDisabled            NotificationKind = "endpoint.disabled"
+	NotificationKindEndpointFailing             NotificationKind = "endpoint.failing"
+	NotificationKindEndpointRecovered           NotificationKind = "endpoint.recovered"
 )
 
 // Defines values for RecoveryStatus.
@@ -296,6 +298,23 @@ type BulkPreview struct {
 	Sample []EventRow `json:"sample"`
 }
 
+// Certificate What reads show of a certificate.
+type Certificate struct {
+	// ExpiresAt Examples: 2027-01-02T10:00:00Z
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Fingerprint Its SHA-256, in hex.
+	//
+	// Examples: 5f1c9be07a4d3e28b6a1c0f9d8e7b6a5948372615f4e3d2c1b0a998877665544
+	Fingerprint string `json:"fingerprint"`
+
+	// Issuer Examples: CN=Acme Root CA
+	Issuer string `json:"issuer"`
+
+	// Subject Examples: CN=doorstep,O=Acme Ltd
+	Subject string `json:"subject"`
+}
+
 // Delivery One event on its way to one endpoint.
 type Delivery struct {
 	// Attempts Since it was last sent again.
@@ -359,6 +378,9 @@ type Endpoint struct {
 	// Examples: 2027-01-02T10:00:00Z
 	FailingSince *time.Time `json:"failing_since"`
 
+	// Filter A CEL expression over data, type, id and tags. An event for which it is not true ends filtered.
+	Filter *string `json:"filter"`
+
 	// Format null follows the organisation's.
 	Format *string `json:"format"`
 
@@ -381,6 +403,9 @@ type Endpoint struct {
 	// NextProbeAt Examples: 2027-01-02T10:00:00Z
 	NextProbeAt *time.Time `json:"next_probe_at"`
 
+	// OAuth2 How its bearer tokens are fetched. The client secret is masked.
+	OAuth2 *OAuth2 `json:"oauth2"`
+
 	// Ordered Deliveries with the same ordering_key go one at a time, in the Events API's order.
 	Ordered bool `json:"ordered"`
 
@@ -399,6 +424,12 @@ type Endpoint struct {
 
 	// Status Whether an endpoint gets deliveries: disabled is by a person, auto_disabled after days of failure.
 	Status EndpointStatus `json:"status"`
+
+	// TLS Its client certificate, and the authorities that it trusts.
+	TLS *TLSSummary `json:"tls"`
+
+	// Transform A CEL expression whose value, as JSON, is the body.
+	Transform *string `json:"transform"`
 
 	// URL Any password is masked.
 	//
@@ -419,6 +450,11 @@ type EndpointChange struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitzero"`
 
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format Nullable[string] `json:"format,omitempty,omitzero"`
 
@@ -431,6 +467,9 @@ type EndpointChange struct {
 	//
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitzero"`
+
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 Nullable[OAuth2] `json:"oauth2,omitempty,omitzero"`
 
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
@@ -445,6 +484,14 @@ type EndpointChange struct {
 	// Examples: whsec_…
 	Secret string               `json:"secret,omitempty,omitzero"`
 	Status EndpointChangeStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS Nullable[TLS] `json:"tls,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL Required on creation.
 	//
@@ -681,6 +728,11 @@ type ImportLine struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
 
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format *string `json:"format"`
 
@@ -698,6 +750,9 @@ type ImportLine struct {
 	//
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
+
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
 
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
@@ -720,6 +775,14 @@ type ImportLine struct {
 	// Examples: whsec_…
 	Secret string           `json:"secret,omitempty,omitzero"`
 	Status ImportLineStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS *TLS `json:"tls,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -877,7 +940,7 @@ type LogEntry struct {
 	// Examples: 1
 	Attempt *int `json:"attempt"`
 
-	// Body What was sent: envelope, which is the row's body, or its data alone.
+	// Body What was sent: envelope, which is the row's body; its data alone; or the value of the endpoint's transform, which is not kept.
 	Body *string `json:"body"`
 
 	// DurationMS Examples: 84
@@ -937,6 +1000,11 @@ type NewEndpoint struct {
 	// Examples: ["invoice.*"]
 	EventTypes []string `json:"event_types,omitempty,omitzero"`
 
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format string `json:"format,omitempty,omitzero"`
 
@@ -955,6 +1023,9 @@ type NewEndpoint struct {
 	// Examples: {"plan":"pro"}
 	Metadata map[string]string `json:"metadata,omitempty,omitzero"`
 
+	// OAuth2 Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it.
+	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
+
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
 	Ordered *bool `json:"ordered"`
 
@@ -968,6 +1039,14 @@ type NewEndpoint struct {
 	// Examples: whsec_…
 	Secret string            `json:"secret,omitempty,omitzero"`
 	Status NewEndpointStatus `json:"status,omitempty,omitzero"`
+
+	// TLS A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it.
+	TLS *TLS `json:"tls,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -1109,6 +1188,30 @@ type NotificationPage struct {
 	NextCursor *string `json:"next_cursor"`
 }
 
+// OAuth2 How an endpoint's bearer tokens are fetched, by the client-credentials grant.
+type OAuth2 struct {
+	// Audience Examples: https://api.example.com
+	Audience string `json:"audience,omitempty,omitzero"`
+
+	// ClientID Examples: doorstep
+	ClientID string `json:"client_id"`
+
+	// ClientSecret Masked in reads. The mask keeps what is stored, unless the scheme, host or port of url or token_url changes.
+	//
+	// Examples: ********
+	ClientSecret string `json:"client_secret"`
+
+	// Scopes Up to 2,048 characters in all.
+	//
+	// Examples: ["webhooks.write"]
+	Scopes []string `json:"scopes,omitempty,omitzero"`
+
+	// TokenURL HTTPS, at a public address, as url is.
+	//
+	// Examples: https://login.example.com/oauth/token
+	TokenURL string `json:"token_url"`
+}
+
 // Org One customer of your product.
 type Org struct {
 	// AdminEmails Examples: ["ops@example.com"]
@@ -1182,6 +1285,9 @@ type OrgPage struct {
 
 // Period The time that a recovery covers, by when its events were created.
 type Period struct {
+	// IncludeFiltered Also take the deliveries that ended filtered, and ask the endpoint's present filter about them.
+	IncludeFiltered bool `json:"include_filtered,omitempty,omitzero"`
+
 	// Since By default, all that is kept.
 	//
 	// Examples: 2027-01-02T10:00:00Z
@@ -1202,6 +1308,51 @@ type PortalLink struct {
 	//
 	// Examples: https://webhooks.example.com/portal/enter?token=dsp_4hq7
 	URL string `json:"url"`
+}
+
+// Preview What would come of an event at an endpoint.
+type Preview struct {
+	// Body The exact bytes that would be sent, or null if none would.
+	Body *string `json:"body"`
+
+	// Error Why an expression gave no result for this event.
+	Error *string `json:"error"`
+
+	// Matches Whether the filter takes the event.
+	Matches bool `json:"matches"`
+}
+
+// PreviewRequest An event, and the expressions to try on it. One that is left out is the endpoint's own.
+type PreviewRequest struct {
+	// Data The data of a made-up event.
+	//
+	// Examples: {"total":42}
+	Data json.RawMessage `json:"data,omitempty,omitzero"`
+
+	// EventID A stored event. Give this or data.
+	//
+	// Examples: evt_01a2d963a072787bb69e2a2c13ac80a4
+	EventID string `json:"event_id,omitempty,omitzero"`
+
+	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+	//
+	// Examples: data.region == "eu"
+	Filter *string `json:"filter"`
+
+	// Tags With data, the event's tags.
+	//
+	// Examples: ["invoice:4711"]
+	Tags []string `json:"tags,omitempty,omitzero"`
+
+	// Transform A CEL expression whose value, as JSON, is the body; null is none.
+	//
+	// Examples: {"text": "Paid: " + data.number}
+	Transform *string `json:"transform"`
+
+	// Type With data, the event's type; webhook.test by default.
+	//
+	// Examples: invoice.paid
+	Type string `json:"type,omitempty,omitzero"`
 }
 
 // Problem An error, as RFC 9457 lays it out.
@@ -1356,6 +1507,41 @@ type SignatureKey string
 type Skip struct {
 	// EndpointID Examples: ep_k3v7q2m5x4t6w2y7b3c5dz
 	EndpointID string `json:"endpoint_id"`
+}
+
+// TLS An endpoint's client certificate, the authorities that it trusts, or both.
+type TLS struct {
+	// CA The authorities to trust for this endpoint in place of the public ones, in PEM. ******** keeps what is stored.
+	//
+	// Examples: -----BEGIN CERTIFICATE-----…
+	CA string `json:"ca,omitempty,omitzero"`
+
+	// Certificate The client certificate in PEM, with any intermediates. ******** keeps what is stored.
+	//
+	// Examples: -----BEGIN CERTIFICATE-----…
+	Certificate string `json:"certificate,omitempty,omitzero"`
+
+	// Key Its private key in PEM, with no passphrase. ******** keeps what is stored, unless the scheme, host or port of url or token_url changes.
+	//
+	// Examples: ********
+	Key string `json:"key,omitempty,omitzero"`
+}
+
+// TLSSummary What reads show of an endpoint's certificates.
+type TLSSummary struct {
+	// CA The authorities that are trusted.
+	CA []Certificate `json:"ca,omitempty,omitzero"`
+
+	// Certificate The client certificate.
+	Certificate *Certificate `json:"certificate,omitempty"`
+
+	// Intermediates Those that are sent with it.
+	Intermediates []Certificate `json:"intermediates,omitempty,omitzero"`
+
+	// Key Masked.
+	//
+	// Examples: ********
+	Key string `json:"key,omitempty,omitzero"`
 }
 
 // TestResult How the receiver answered a test.
@@ -1791,6 +1977,13 @@ func (c *Client) PutEndpoint(ctx context.Context, app string, eid string, body E
 	r := newRequest("PUT", "/v1/apps/{app}/webhook-endpoints/{eid}", app, eid)
 	r.setBody(body)
 	return fetch[Endpoint](ctx, c, r)
+}
+
+// PreviewEndpoint calls POST /v1/apps/{app}/webhook-endpoints/{eid}/preview: try a filter and a transform on an event, and send nothing.
+func (c *Client) PreviewEndpoint(ctx context.Context, app string, eid string, body PreviewRequest) (*Preview, error) {
+	r := newRequest("POST", "/v1/apps/{app}/webhook-endpoints/{eid}/preview", app, eid)
+	r.setBody(body)
+	return fetch[Preview](ctx, c, r)
 }
 
 // Recover calls POST /v1/apps/{app}/webhook-endpoints/{eid}/recover: send an endpoint all that is waiting, failed or missed.

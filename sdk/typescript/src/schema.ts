@@ -248,6 +248,26 @@ export interface paths {
         patch: operations["updateEndpoint"];
         trace?: never;
     };
+    "/v1/apps/{app}/webhook-endpoints/{eid}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try a filter and a transform on an event, and send nothing
+         * @description Roles: admin, provisioner, support, customer.
+         */
+        post: operations["previewEndpoint"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/apps/{app}/webhook-endpoints/{eid}/recover": {
         parameters: {
             query?: never;
@@ -1021,6 +1041,23 @@ export interface components {
             /** @description The newest of them, ten at most. */
             sample: components["schemas"]["EventRow"][];
         };
+        /** @description What reads show of a certificate. */
+        Certificate: {
+            /**
+             * Format: date-time
+             * @example 2027-01-02T10:00:00Z
+             */
+            expires_at: string;
+            /**
+             * @description Its SHA-256, in hex.
+             * @example 5f1c9be07a4d3e28b6a1c0f9d8e7b6a5948372615f4e3d2c1b0a998877665544
+             */
+            fingerprint: string;
+            /** @example CN=Acme Root CA */
+            issuer: string;
+            /** @example CN=doorstep,O=Acme Ltd */
+            subject: string;
+        };
         /** @description One event on its way to one endpoint. */
         Delivery: {
             /**
@@ -1087,6 +1124,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             failing_since: string | null;
+            /** @description A CEL expression over data, type, id and tags. An event for which it is not true ends filtered. */
+            filter: string | null;
             /** @description null follows the organisation's. */
             format: string | null;
             /**
@@ -1116,6 +1155,8 @@ export interface components {
              * @example 2027-01-02T10:00:00Z
              */
             next_probe_at: string | null;
+            /** @description How its bearer tokens are fetched. The client secret is masked. */
+            oauth2: components["schemas"]["OAuth2"] | null;
             /** @description Deliveries with the same ordering_key go one at a time, in the Events API's order. */
             ordered: boolean;
             /** @description When each earlier secret that still signs will stop, the oldest secret first. */
@@ -1132,6 +1173,10 @@ export interface components {
              */
             secret?: string;
             status: components["schemas"]["EndpointStatus"];
+            /** @description Its client certificate, and the authorities that it trusts. */
+            tls: components["schemas"]["TLSSummary"] | null;
+            /** @description A CEL expression whose value, as JSON, is the body. */
+            transform: string | null;
             /**
              * @description Any password is masked.
              * @example https://example.com/webhooks
@@ -1151,6 +1196,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1171,6 +1221,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1186,6 +1238,13 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description Required on creation.
              * @example https://example.com/webhooks
@@ -1433,6 +1492,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1458,6 +1522,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1480,6 +1546,13 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1629,7 +1702,7 @@ export interface components {
              * @example 1
              */
             attempt: number | null;
-            /** @description What was sent: envelope, which is the row's body, or its data alone. */
+            /** @description What was sent: envelope, which is the row's body; its data alone; or the value of the endpoint's transform, which is not kept. */
             body: string | null;
             /**
              * Format: int64
@@ -1638,7 +1711,7 @@ export interface components {
             duration_ms: number | null;
             error: string | null;
             /** @enum {string} */
-            outcome: "delivered" | "failed" | "throttled" | "skipped";
+            outcome: "delivered" | "failed" | "throttled" | "skipped" | "filtered";
             /** @description For a wait: paused, retry_after, endpoint_down, ordered, endpoint_per_minute, per_minute or max_in_flight. */
             reason: string | null;
             /** @description The first 1 KiB of a failure's response. */
@@ -1681,6 +1754,11 @@ export interface components {
              *     ]
              */
             event_types?: string[];
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
             /** @description The name of a format; null follows the organisation's. A customer cannot set it. */
             format?: string | null;
             /**
@@ -1706,6 +1784,8 @@ export interface components {
             metadata?: {
                 [key: string]: string;
             };
+            /** @description Sends a bearer token, in place of any other Authorization. It replaces the earlier one whole; null removes it. */
+            oauth2?: components["schemas"]["OAuth2"] | null;
             /** @description Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too. */
             ordered?: boolean | null;
             /**
@@ -1721,6 +1801,13 @@ export interface components {
             secret?: string;
             /** @enum {string} */
             status?: "active" | "disabled";
+            /** @description A client certificate, the authorities to trust, or both. It replaces the earlier one whole; null removes it. */
+            tls?: components["schemas"]["TLS"] | null;
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
             /**
              * @description HTTPS, at a public address. A user and password in it are sent as Basic authentication.
              * @example https://example.com/webhooks
@@ -1840,7 +1927,7 @@ export interface components {
             endpoint_id: string;
             environment: components["schemas"]["Environment"];
             /** @enum {string} */
-            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered";
+            kind: "endpoint.failing" | "endpoint.disabled" | "endpoint.recovered" | "endpoint.certificate_expiring";
             /** @example A webhook is failing */
             title: string;
         };
@@ -1848,6 +1935,30 @@ export interface components {
             data: components["schemas"]["Notification"][];
             /** @description Pass it as cursor for the next page; null on the last. */
             next_cursor: string | null;
+        };
+        /** @description How an endpoint's bearer tokens are fetched, by the client-credentials grant. */
+        OAuth2: {
+            /** @example https://api.example.com */
+            audience?: string;
+            /** @example doorstep */
+            client_id: string;
+            /**
+             * @description Masked in reads. The mask keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            client_secret: string;
+            /**
+             * @description Up to 2,048 characters in all.
+             * @example [
+             *       "webhooks.write"
+             *     ]
+             */
+            scopes?: string[];
+            /**
+             * @description HTTPS, at a public address, as url is.
+             * @example https://login.example.com/oauth/token
+             */
+            token_url: string;
         };
         /** @description One customer of your product. */
         Org: {
@@ -1919,6 +2030,8 @@ export interface components {
         };
         /** @description The time that a recovery covers, by when its events were created. */
         Period: {
+            /** @description Also take the deliveries that ended filtered, and ask the endpoint's present filter about them. */
+            include_filtered?: boolean;
             /**
              * Format: date-time
              * @description By default, all that is kept.
@@ -1944,6 +2057,52 @@ export interface components {
              * @example https://webhooks.example.com/portal/enter?token=dsp_4hq7
              */
             url: string;
+        };
+        /** @description What would come of an event at an endpoint. */
+        Preview: {
+            /** @description The exact bytes that would be sent, or null if none would. */
+            body: string | null;
+            /** @description Why an expression gave no result for this event. */
+            error: string | null;
+            /** @description Whether the filter takes the event. */
+            matches: boolean;
+        };
+        /** @description An event, and the expressions to try on it. One that is left out is the endpoint's own. */
+        PreviewRequest: {
+            /**
+             * @description The data of a made-up event.
+             * @example {
+             *       "total": 42
+             *     }
+             */
+            data?: unknown;
+            /**
+             * @description A stored event. Give this or data.
+             * @example evt_01a2d963a072787bb69e2a2c13ac80a4
+             */
+            event_id?: string;
+            /**
+             * @description A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
+             * @example data.region == "eu"
+             */
+            filter?: string | null;
+            /**
+             * @description With data, the event's tags.
+             * @example [
+             *       "invoice:4711"
+             *     ]
+             */
+            tags?: string[];
+            /**
+             * @description A CEL expression whose value, as JSON, is the body; null is none.
+             * @example {"text": "Paid: " + data.number}
+             */
+            transform?: string | null;
+            /**
+             * @description With data, the event's type; webhook.test by default.
+             * @example invoice.paid
+             */
+            type?: string;
         };
         /** @description An error, as RFC 9457 lays it out. */
         Problem: {
@@ -2108,6 +2267,38 @@ export interface components {
         Skip: {
             /** @example ep_k3v7q2m5x4t6w2y7b3c5dz */
             endpoint_id: string;
+        };
+        /** @description An endpoint's client certificate, the authorities that it trusts, or both. */
+        TLS: {
+            /**
+             * @description The authorities to trust for this endpoint in place of the public ones, in PEM. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            ca?: string;
+            /**
+             * @description The client certificate in PEM, with any intermediates. ******** keeps what is stored.
+             * @example -----BEGIN CERTIFICATE-----…
+             */
+            certificate?: string;
+            /**
+             * @description Its private key in PEM, with no passphrase. ******** keeps what is stored, unless the scheme, host or port of url or token_url changes.
+             * @example ********
+             */
+            key?: string;
+        };
+        /** @description What reads show of an endpoint's certificates. */
+        TLSSummary: {
+            /** @description The authorities that are trusted. */
+            ca?: components["schemas"]["Certificate"][];
+            /** @description The client certificate. */
+            certificate?: components["schemas"]["Certificate"];
+            /** @description Those that are sent with it. */
+            intermediates?: components["schemas"]["Certificate"][];
+            /**
+             * @description Masked.
+             * @example ********
+             */
+            key?: string;
         };
         /** @description How the receiver answered a test. */
         TestResult: {
@@ -3001,6 +3192,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Endpoint"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            422: components["responses"]["UnprocessableEntity"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    previewEndpoint: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The app's id. For admins, `doorstep.system` has Doorstep's own events. */
+                app: string;
+                /** @description The endpoint's id. */
+                eid: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PreviewRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
                 };
             };
             400: components["responses"]["BadRequest"];
