@@ -77,7 +77,7 @@ func (d doorstep) addFilteredEndpoint(ctx context.Context, org int, url, filter 
 	var endpoint struct {
 		ID string `json:"id"`
 	}
-	body, err := json.Marshal(struct {
+	body, err := json.Marshal(struct { //nolint:gosec // The secret is made up, and the sender must be given it.
 		endpointOptions
 		URL        string   `json:"url"`
 		Secret     string   `json:"secret"`

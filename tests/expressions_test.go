@@ -102,7 +102,7 @@ func TestATransformMakesTheBodyThatIsSigned(t *testing.T) {
 	endpoint := app.AddEndpoint(receiver.URL, h.JSON{"format": "github", "transform": `{"text": "Paid: " + data.number, "n": data.n + 1}`})
 	id := app.Publish("invoice.paid", `{"number":"A-1","n":9007199254740992}`)
 	request := receiver.Wait(1)[0]
-	assert.Equal(t, `{"n":9007199254740993,"text":"Paid: A-1"}`, string(request.Body))
+	assert.Equal(t, `{"n":9007199254740993,"text":"Paid: A-1"}`, string(request.Body)) //nolint:testifylint // JSONEq would round the number.
 	verifier, err := standardwebhooks.NewWebhook(endpoint.Secret)
 	require.NoError(t, err)
 	require.NoError(t, verifier.Verify(request.Body, request.Header))

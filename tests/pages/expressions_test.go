@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	h "doorstep/tests/harness"
 )
@@ -48,6 +49,6 @@ func TestInABrowserEachStartingPointIsPreviewedAndOneIsSaved(t *testing.T) {
 	b.sees("whsec_")
 	id := app.Publish("invoice.paid", `{}`)
 	var message struct{ Text string }
-	assert.NoError(t, json.Unmarshal(receiver.Wait(1)[0].Body, &message))
+	require.NoError(t, json.Unmarshal(receiver.Wait(1)[0].Body, &message))
 	assert.Equal(t, "invoice.paid "+id, message.Text)
 }
