@@ -39,7 +39,7 @@ type api struct {
 	outflow             *outflow
 }
 
-// MountAPI adds the REST API and /openapi.json to a server, and returns the document.
+// MountAPI adds the REST API to a server, and returns its OpenAPI document.
 func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())
@@ -59,7 +59,6 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	}
 	a := &api{ops: service, intake: newIntake(otherIntake), eventIntake: newIntake(eventIntake), outflow: newOutflow(), huma: humafiber.New(server, huma.Config{
 		OpenAPI:       document,
-		OpenAPIPath:   "/openapi",
 		Formats:       map[string]huma.Format{"application/json": {Marshal: encode}, "json": {Marshal: encode}},
 		DefaultFormat: "application/json",
 	})}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"embed"
+	"fmt"
 	"path"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gofiber/fiber/v2"
@@ -17,13 +19,31 @@ const docsPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img
 //go:embed docs_page
 var docsPage embed.FS
 
-// MountDocs completes the document that MountAPI returned, and adds /docs, which renders it.
+// MountDocs completes the document that MountAPI returned, serves it, and adds /docs, which renders it.
 func MountDocs(server *fiber.App, document *huma.OpenAPI) {
 	completeDocument(document)
+	// huma can serve these, but fills its cache of each with no lock.
+	server.Get("/openapi.json", documentFile("json", document.MarshalJSON))
+	server.Get("/openapi.yaml", documentFile("yaml", document.YAML))
+	server.Get("/openapi-3.0.json", documentFile("json", document.Downgrade))
+	server.Get("/openapi-3.0.yaml", documentFile("yaml", document.DowngradeYAML))
 	server.Get("/docs", docsFile("index.html"))
 	server.Get("/docs/start.js", docsFile("start.js"))
 	for _, name := range []string{"swagger-ui-bundle.js", "swagger-ui.css"} {
 		server.Get("/docs/"+name, swaggerFile(name))
+	}
+}
+
+// documentFile serves one form of the OpenAPI document, which it renders when it is first asked for.
+func documentFile(syntax string, render func() ([]byte, error)) fiber.Handler {
+	rendered := sync.OnceValues(render)
+	return func(c *fiber.Ctx) error {
+		content, err := rendered()
+		if err != nil {
+			return fmt.Errorf("render the OpenAPI document: %w", err)
+		}
+		c.Set(fiber.HeaderContentType, "application/openapi+"+syntax)
+		return c.Send(content)
 	}
 }
 
