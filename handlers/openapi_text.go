@@ -160,6 +160,7 @@ var requestExamples = map[string]string{
 	"putEndpoint":        `{"url":"https://example.com/webhooks","metadata":{"plan":"pro"}}`,
 	"putOrg":             `{"name":"Acme Ltd"}`,
 	"importEndpoints":    `{"dry_run":true,"lines":[{"org":"acme","id":"billing","url":"https://example.com/webhooks"}]}`,
+	"previewEndpoint":    `{"data":{"total":42},"filter":"data.total > 10","transform":"{'amount': data.total}"}`,
 	"rotateSecret":       `{"overlap_seconds":3600}`,
 	"recover":            `{"since":"2026-01-02T10:00:00Z"}`,
 	"createOrg":          `{"id":"acme","name":"Acme Ltd","admin_emails":["ops@example.com"]}`,

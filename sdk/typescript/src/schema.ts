@@ -3219,6 +3219,15 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "data": {
+                 *         "total": 42
+                 *       },
+                 *       "filter": "data.total > 10",
+                 *       "transform": "{'amount': data.total}"
+                 *     }
+                 */
                 "application/json": components["schemas"]["PreviewRequest"];
             };
         };
