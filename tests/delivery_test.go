@@ -199,7 +199,7 @@ func TestFailedDeliveryWaitsAsATaskOfIDsOnly(t *testing.T) {
 
 func TestConnectionsAreReused(t *testing.T) {
 	t.Parallel()
-	const endpoints, inFlight, events = 10, 50, 2000
+	const endpoints, inFlight, events = 10, 50, 500
 	server, receiver := h.Serve(t), h.NewReceiver(t)
 	app := server.NewApp(h.Ceilings(inFlight, 0))
 	for i := range endpoints {

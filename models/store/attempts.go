@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"doorstep/models"
-	"doorstep/models/store/postgres"
 )
 
 // routeColumns selects from the column route, a row of doorstep.routes.
@@ -59,15 +58,6 @@ type DueDelivery struct {
 
 // Lease takes the leases of those deliveries that are due, free and allowed to go. The others get nil.
 func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
-	leases, err := s.takeLeases(requests)
-	if postgres.SQLState(err) == postgres.DatatypeMismatch {
-		// A later release replaced the view of routes in the middle of the call, which then took nothing.
-		return s.takeLeases(requests)
-	}
-	return leases, err
-}
-
-func (s *Store) takeLeases(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.pools.Call(`SELECT n, attempts, cycle, unfiltered, app_id, caller_id, environment, type, tags, data, `+s.selectRoute()+`

@@ -95,11 +95,13 @@ func (b *browser) read(expression string) string {
 func (b *browser) centre(element string) (x, y float64) {
 	b.t.Helper()
 	b.until(element)
-	at := run(b, element, chromedp.Evaluate[[]float64](`(e => {
+	at := run(b, element, chromedp.Evaluate[[]float64](`(async e => {
 		e.scrollIntoView({block: "center"});
+		// The mouse is aimed by the last frame that was drawn.
+		await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)));
 		const box = e.getBoundingClientRect();
 		return [box.x + box.width / 2, box.y + box.height / 2];
-	})(`+element+`)`))
+	})(`+element+`)`, chromedp.EvalAwaitPromise))
 	return at[0], at[1]
 }
 

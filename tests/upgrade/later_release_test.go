@@ -91,7 +91,7 @@ func TestProcessesGoOnThroughAnAdditiveRelease(t *testing.T) {
 
 	later := newLaterRelease(t, addColumns(t, url)+"-- step: Index\nCREATE INDEX CONCURRENTLY events_later ON doorstep.events (later);\n")
 	later.write("functions/later.sql", "CREATE OR REPLACE FUNCTION doorstep.later() RETURNS integer LANGUAGE sql RETURN 42;")
-	later.edit("views/routes.sql", "o.max_in_flight", "o.max_in_flight, e.later")
+	later.edit("views/routes.sql", "\n    FROM doorstep.endpoints e\n", ", e.later FROM doorstep.endpoints e\n")
 	later.edit("functions/publish.sql", "ordering_key text DEFAULT NULL)", "ordering_key text DEFAULT NULL, later text DEFAULT NULL)")
 	later.edit("functions/publish_requests.sql", "offer jsonb)", "offer jsonb, later text DEFAULT NULL)")
 	require.NoError(t, later.run(t.Context(), url, nil))

@@ -17,7 +17,6 @@ const (
 	ForeignKeyViolation = "23503"
 	UniqueViolation     = "23505"
 	DeadlockDetected    = "40P01"
-	DatatypeMismatch    = "42804"
 	LockNotAvailable    = "55P03"
 
 	readOnlyTransaction = "25006"

@@ -1,4 +1,4 @@
--- What an attempt needs to know about its endpoint.
+-- What an attempt needs to know about its endpoint. A new column goes last, or the view cannot be replaced under running programs.
 CREATE OR REPLACE VIEW doorstep.routes AS
     SELECT e.pk AS endpoint_pk, e.id AS endpoint_id, e.app_pk, e.org_pk, o.id AS org_id, e.url,
         e.sealed_for, e.sealed_password, e.sealed_headers, e.sealed_secret,
