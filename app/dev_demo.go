@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/oapi-codegen/nullable"
 
 	"doorstep/internal/bell"
@@ -96,9 +96,10 @@ func (s *Server) startDemo(ctx context.Context) error {
 func (o demoOrg) setUp(ctx context.Context, service *ops.Service, base string) error {
 	_, err := service.Org(ctx, demoAdmin, o.id)
 	if models.IsNotFound(err) {
-		_, err = service.CreateOrg(ctx, demoAdmin, models.NewOrg{ID: o.id, OrgChange: models.OrgChange{
-			Name: &o.name, Retry: &models.Retry{Preset: "brief"}, Limits: &models.LimitsChange{PerMinute: nullable.NewNullableWithValue(o.perMinute)},
-		}})
+		_, err = service.CreateOrg(ctx, demoAdmin, models.NewOrg{
+			ID: o.id, Name: &o.name, Retry: &models.Retry{Preset: "brief"},
+			Limits: &models.LimitsChange{PerMinute: nullable.NewNullableWithValue(o.perMinute)},
+		})
 	}
 	if err != nil {
 		return err

@@ -220,8 +220,8 @@ func (t *trial) collect(ctx context.Context, s *stream) outcome {
 	}
 	slices.Sort(got)
 	return outcome{
-		counts: counts{Accepted: len(s.accepted), Rejected: s.rejected, Delivered: len(got), Lost: expected - len(got)},
-		P50:    percentile(got, expected, 0.50), P99: percentile(got, expected, 0.99), Max: percentile(got, expected, 1),
+		Accepted: len(s.accepted), Rejected: s.rejected, Delivered: len(got), Lost: expected - len(got),
+		P50: percentile(got, expected, 0.50), P99: percentile(got, expected, 0.99), Max: percentile(got, expected, 1),
 	}
 }
 

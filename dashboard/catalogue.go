@@ -1,7 +1,7 @@
 package dashboard
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"doorstep/models"
 )

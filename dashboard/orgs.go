@@ -71,7 +71,7 @@ func (v *visit) createApp() error {
 	if err := v.checkNamed(); err != nil {
 		return err
 	}
-	_, err := v.Service.CreateApp(v, v.caller, v.orgID(), models.NewApp{ID: v.form.Get("id"), AppChange: models.AppChange{Name: new(v.form.Get("name"))}})
+	_, err := v.Service.CreateApp(v, v.caller, v.orgID(), models.NewApp{ID: v.form.Get("id"), Name: new(v.form.Get("name"))})
 	return v.done(besideID(err), v.path("orgs", v.orgID()), created)
 }
 

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	stdjson "encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humafiber"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofiber/fiber/v2"
 	"github.com/oapi-codegen/nullable"
 
@@ -42,7 +40,6 @@ type api struct {
 // MountAPI adds the REST API to a server, and returns its OpenAPI document.
 func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
-	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())
 	schemas.RegisterTypeAlias(optionalInt, reflect.TypeFor[*int]())
 	schemas.RegisterTypeAlias(optionalString, reflect.TypeFor[*string]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[nullable.Nullable[models.OAuth2]](), reflect.TypeFor[models.OAuth2]())
@@ -57,7 +54,7 @@ func MountAPI(server *fiber.App, service *ops.Service) *huma.OpenAPI {
 		},
 		Security: []map[string][]string{{"key": {}}},
 	}
-	a := &api{ops: service, intake: newIntake(otherIntake), eventIntake: newIntake(eventIntake), outflow: newOutflow(), huma: humafiber.New(server, huma.Config{
+	a := &api{ops: service, intake: newIntake(otherIntake), eventIntake: newIntake(eventIntake), outflow: newOutflow(), huma: humafiber.NewV2(server, huma.Config{
 		OpenAPI:       document,
 		Formats:       map[string]huma.Format{"application/json": {Marshal: encode}, "json": {Marshal: encode}},
 		DefaultFormat: "application/json",
@@ -213,7 +210,7 @@ func (a *api) guard(r route) func(huma.Context, func(huma.Context)) {
 		in = a.eventIntake
 	}
 	return func(hc huma.Context, next func(huma.Context)) {
-		c := humafiber.Unwrap(hc)
+		c := humafiber.UnwrapV2(hc)
 		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout+r.waits)
 		defer cancel()
 		var admitted admission

@@ -21,7 +21,7 @@ check-generated: $(NODE_MODULES)
 	$(call with-generated,cmp -s,|| { echo "$$file is stale: run make generate" >&2; exit 1; })
 
 $(NODE_MODULES): $(TYPESCRIPT)/package-lock.json
-	@command -v npm >/dev/null || { echo 'The TypeScript SDK needs Node.js 20 or later, with npm.' >&2; exit 1; }
+	@command -v npm >/dev/null || { echo 'The TypeScript SDK needs Node.js 26 or later, with npm.' >&2; exit 1; }
 	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund
 
 # The package's own tests need a server, so tests/clients runs them.

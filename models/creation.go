@@ -3,9 +3,9 @@ package models
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"github.com/uptrace/bun"
 )
 

@@ -130,7 +130,7 @@ func (r EndpointRules) New(n NewEndpoint, target *Target) (*Endpoint, error) {
 		return nil, Invalid("url", "is required")
 	}
 	e := &Endpoint{
-		ID: id, Sealed: Sealed{SealedFor: NewID("seal_")}, Environment: cmp.Or(n.Environment, Live), Status: Active,
+		ID: id, SealedFor: NewID("seal_"), Environment: cmp.Or(n.Environment, Live), Status: Active,
 		EventTypes: []string{"*"}, HeaderNames: []string{},
 	}
 	if e.Secret, err = r.secretOrNew(n.Secret); err != nil {

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The limits of a publish.

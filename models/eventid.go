@@ -16,6 +16,7 @@ type EventID [16]byte
 const eventIDPrefix = "evt_"
 
 // NewEventID returns an id that sorts after all that this process has made.
+// Stored ids, and FirstEventID, rely on how this library fills the bits after the milliseconds.
 func NewEventID() EventID { return EventID(uuid.Must(uuid.NewV7())) }
 
 // FirstEventID returns the lowest id that an event created at t or later can have. After the

@@ -2,11 +2,10 @@ package models
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (

@@ -2,11 +2,11 @@ package models
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/oapi-codegen/nullable"
 
 	"doorstep/internal/expression"

@@ -76,7 +76,7 @@ func NewFormat(name string, spec FormatSpec) (*Format, error) {
 	if !IsID(name) {
 		return nil, Invalid("name", "must be 1 to 64 letters, digits, _ or -")
 	}
-	f := &Format{Name: name, FormatSpec: FormatSpec{Body: cmp.Or(spec.Body, EnvelopeBody), Headers: map[string]string{}}}
+	f := &Format{Name: name, Body: cmp.Or(spec.Body, EnvelopeBody), Headers: map[string]string{}}
 	if f.Body != EnvelopeBody && f.Body != DataBody {
 		return nil, Invalid("body", "must be envelope or data")
 	}

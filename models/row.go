@@ -1,11 +1,10 @@
 package models
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Status is the state of a delivery, or of an event's deliveries together.

@@ -2,10 +2,9 @@ package models
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Sample is an event and a secret to try a format on.
@@ -29,10 +28,10 @@ func (s Sample) Request(ctx context.Context, format *Format, headerPrefix string
 	}
 	event := &Event{ID: NewEventID(), AppID: sampleApp, Environment: Live, Type: s.Type, Data: []byte(s.Data)}
 	request, err := NewRequestMaker(headerPrefix).Make(ctx, Webhook{
-		Message:     event.Message(sampleURL, format.Body),
-		Format:      format,
-		Credentials: Credentials{Secrets: []string{s.Secret}},
-		At:          time.Now(),
+		Message: event.Message(sampleURL, format.Body),
+		Format:  format,
+		Secrets: []string{s.Secret},
+		At:      time.Now(),
 	})
 	if err != nil {
 		return "", err

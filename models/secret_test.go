@@ -12,7 +12,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
-	stripe "github.com/stripe/stripe-go/v85/webhook"
+	stripe "github.com/stripe/stripe-go/v87/webhook"
 	"pgregory.net/rapid"
 
 	"doorstep/sdk/webhook"
@@ -42,7 +42,7 @@ func drawSecret(t *rapid.T) (secret string, key []byte) {
 
 func TestReceiversLibrariesAcceptOnlyWhatWasSigned(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		rules, endpoint := EndpointRules{Keyring: keyring(t, 1)}, &Endpoint{Sealed: Sealed{SealedFor: "seal_1"}}
+		rules, endpoint := EndpointRules{Keyring: keyring(t, 1)}, &Endpoint{SealedFor: "seal_1"}
 		keys := map[string][]byte{}
 		for range 2 { // the second overlaps the first
 			secret, key := drawSecret(t)

@@ -10,7 +10,7 @@ var ErrSystemApp = Forbidden("%s is Doorstep's own app, for admins only: "+
 // SystemEventTypes returns the system app's catalogue, in alphabetical order.
 func SystemEventTypes() []*EventType {
 	entry := func(eventType AuditAction, description string) *EventType {
-		return &EventType{Type: string(eventType), EventTypeInfo: EventTypeInfo{Description: description}}
+		return &EventType{Type: string(eventType), Description: description}
 	}
 	return []*EventType{
 		entry("delivery.failed", "A delivery used up its attempts. An outage can bring very many."),

@@ -24,7 +24,7 @@ func TestLinesShareTheLookupOfAHostAndPassTheGuard(t *testing.T) {
 	dialsFor := func(count int, pattern, fault string) int64 {
 		lines := make([]*ImportLine, count)
 		for i := range lines {
-			lines[i] = &ImportLine{EndpointChange: EndpointChange{URL: new(fmt.Sprintf(pattern, i))}}
+			lines[i] = &ImportLine{URL: new(fmt.Sprintf(pattern, i))}
 		}
 		guard.SetTargets(t.Context(), lines)
 		for _, line := range lines {

@@ -92,8 +92,8 @@ func (s *Service) Recover(ctx context.Context, c Caller, appID, endpointID strin
 		filter.Statuses = models.Recoverable
 	}
 	id, err := s.startJob(ctx, c, store.JobOrder{
-		Selection: store.Selection{App: scope.App, Filter: models.EventFilter{App: scope.App.ID, RowFilter: filter}},
-		Action:    models.BulkRecover, Endpoint: endpoint, IsRecovery: true,
+		App: scope.App, Filter: models.EventFilter{App: scope.App.ID, RowFilter: filter},
+		Action: models.BulkRecover, Endpoint: endpoint, IsRecovery: true,
 	})
 	if err != nil {
 		return nil, err

@@ -1,3 +1,3 @@
 module doorstep/sdk
 
-go 1.24
+go 1.27.0

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
-	stripe "github.com/stripe/stripe-go/v85/webhook"
+	stripe "github.com/stripe/stripe-go/v87/webhook"
 
 	h "doorstep/tests/harness"
 )

@@ -76,7 +76,7 @@ func TestUsageIsListedByDayAndByMonth(t *testing.T) {
 	months := list("&by=month&since=" + day(-1))
 	require.Len(t, months, 2)
 	assert.Equal(t, int64(1), months[0].Events)
-	want := h.UsageRow{OrgID: org, Period: day(0)[:7], UsageCounts: h.UsageCounts{Events: 3, Attempts: 6, Delivered: 9, Failed: 12}}
+	want := h.UsageRow{OrgID: org, Period: day(0)[:7], Events: 3, Attempts: 6, Delivered: 9, Failed: 12}
 	assert.Equal(t, want, months[1])
 
 	server.Get("/v1/usage?by=week").Problem(http.StatusUnprocessableEntity)

@@ -1,10 +1,9 @@
 package ui
 
 import (
+	"encoding/json/jsontext"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxSpans keeps a large or deep document from making a page that no browser can show.

@@ -2,13 +2,13 @@ package expression
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"iter"
 	"strconv"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A node is a part of an event's data. It is read when an expression asks for it, one level at a time.

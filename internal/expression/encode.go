@@ -3,6 +3,7 @@ package expression
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"math"
@@ -11,7 +12,6 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // encode writes a value as JSON, of at most limit bytes. A map that the expression made has its keys sorted.

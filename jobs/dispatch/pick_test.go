@@ -33,7 +33,7 @@ func with(id string, due int, changes ...func(*endpoint)) *endpoint {
 }
 
 func (e *endpoint) newDelivery() store.DueDelivery {
-	return store.DueDelivery{DeliveryID: models.DeliveryID{Event: models.NewEventID(), Endpoint: e.pk}}
+	return store.DueDelivery{Event: models.NewEventID(), Endpoint: e.pk}
 }
 
 func inTest(e *endpoint)    { e.environment = models.Test }

@@ -118,7 +118,7 @@ func (o *org) newJob(c choice, slot *limiter.Slot) *queue.Job {
 		end(models.ReportUnused)
 	}
 	return &queue.Job{
-		Task: queue.Task{EventID: c.Event, EndpointID: c.endpoint.id},
+		EventID: c.Event, EndpointID: c.endpoint.id,
 		Lost: func(err error) {
 			d.Observers.Complain("run a task", err)
 			giveUp()

@@ -55,7 +55,7 @@ func (s *Store) EventTypes(ctx context.Context, request models.PageRequest) (mod
 			size = min(size, i)
 		}
 		types = append(types, &models.EventType{
-			Type: row.Type, UpdatedAt: row.UpdatedAt, EventTypeInfo: models.EventTypeInfo{Description: row.Description, Example: row.Example},
+			Type: row.Type, UpdatedAt: row.UpdatedAt, Description: row.Description, Example: row.Example,
 		})
 	}
 	return models.NewPage(types, size, list, func(t *models.EventType) string { return t.Type }), err

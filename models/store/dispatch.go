@@ -32,7 +32,7 @@ func scanUrgent(ctx context.Context, query interface {
 	var rows []row
 	err := query.Scan(ctx, &rows)
 	return column(rows, func(r row) DueDelivery {
-		return DueDelivery{DeliveryID: models.DeliveryID{Event: r.EventID, Endpoint: r.EndpointPK}, Size: r.Size, Urgent: true}
+		return DueDelivery{Event: r.EventID, Endpoint: r.EndpointPK, Size: r.Size, Urgent: true}
 	}), err
 }
 

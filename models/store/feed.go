@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/uptrace/bun"
 
 	"doorstep/models"

@@ -126,10 +126,10 @@ func TestPagesReadFewRowsWhateverTheStatistics(t *testing.T) {
 	}
 
 	// Last, since the pages would read what these leave in the indexes.
-	onePiece := models.EventFilter{RowFilter: models.RowFilter{Until: models.At(time.UnixMilli(1700000000000 + piece))}}
+	onePiece := models.EventFilter{Until: models.At(time.UnixMilli(1700000000000 + piece))}
 	for _, action := range models.BulkActions {
 		before := rowsRead(t, s)
-		job, err := s.StartJob(ctx, tester, JobOrder{Action: action, Selection: Selection{App: &models.App{PK: 1}, Filter: onePiece}})
+		job, err := s.StartJob(ctx, tester, JobOrder{Action: action, App: &models.App{PK: 1}, Filter: onePiece})
 		require.NoError(t, err)
 		progress, err := s.AdvanceJob(ctx, job)
 		require.NoError(t, err)

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/stripe/stripe-go/v85"
-	stripehook "github.com/stripe/stripe-go/v85/webhook"
+	"github.com/stripe/stripe-go/v87"
+	stripehook "github.com/stripe/stripe-go/v87/webhook"
 
 	h "doorstep/tests/harness"
 )

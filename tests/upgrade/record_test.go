@@ -52,7 +52,7 @@ func TestRecordRelease(t *testing.T) {
 		t.Skip("it writes test data, and only with -release")
 	}
 	deployment := h.NewDeployment(t, settings)
-	r := &recorder{t: t, url: deployment.Env["DATABASE_URL"], notes: notes{Answers: map[string]json.RawMessage{}, Names: map[string]string{}}}
+	r := &recorder{t: t, url: deployment.Env["DATABASE_URL"], Answers: map[string]json.RawMessage{}, Names: map[string]string{}}
 	r.receiver = h.NewReceiver(t, func(w http.ResponseWriter, request *http.Request) {
 		if strings.HasPrefix(request.URL.Path, "/down") {
 			h.Reply(http.StatusBadGateway, "näin ei käy")(w, request)
