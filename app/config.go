@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/mail"
 	"net/netip"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -46,6 +45,7 @@ type Config struct {
 	EgressProxy *send.Proxy
 	// BrandName and BrandColor are how the portal presents the operator.
 	BrandName, BrandColor string
+	FrameAncestors        []string
 	TrustedProxies        models.Proxies
 	AuditRetention        time.Duration
 
@@ -90,6 +90,7 @@ func (s *settings) config() Config {
 		},
 		BrandName:      setting(s, "DOORSTEP_BRAND_NAME", "", func(name string) (string, error) { return name, models.CheckLine("it", name, 60) }),
 		BrandColor:     setting(s, "DOORSTEP_BRAND_COLOR", "", parseColor),
+		FrameAncestors: setting(s, "DOORSTEP_PORTAL_FRAME_ANCESTORS", "", parseOrigins),
 		InlineMax:      setting(s, "DOORSTEP_INLINE_MAX", "4096", between(0, 1_000_000)),
 		LogLevel:       setting(s, "DOORSTEP_LOG_LEVEL", "info", parseLogLevel),
 		SweepInterval:  min(setting(s, "DOORSTEP_SWEEP_INTERVAL", "1m", parseDuration), time.Minute),
@@ -159,14 +160,6 @@ func parseListen(text string) (string, error) {
 	}
 	if _, _, err := net.SplitHostPort(text); err != nil || strings.Contains(text, "/") {
 		return "", fmt.Errorf("must be a port, or host:port such as 127.0.0.1:8080 or :8080, not %q", text)
-	}
-	return text, nil
-}
-
-func parsePublicURL(text string) (string, error) {
-	text = strings.TrimRight(text, "/")
-	if u, err := url.Parse(text); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || u.RawQuery != "" || u.User != nil {
-		return "", errors.New("must be a URL such as https://webhooks.example.com")
 	}
 	return text, nil
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
+
+	"doorstep/handlers"
 )
 
 const loopbackNetworks = "127.0.0.0/8,::1/128"
@@ -109,7 +111,11 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 		cancel()
 		return errors.Join(fmt.Errorf("set up the demo app: %w", err), server.Wait(ctx))
 	}
-	printDevWelcome(out, url, signIn, keys.Admin, dir)
+	pages := url
+	if handlers.BasePathOf(server.URL()) != "" { // they work only through the proxy
+		pages = server.URL()
+	}
+	printDevWelcome(out, url, pages, signIn, keys.Admin, dir)
 	return server.Wait(ctx)
 }
 
@@ -125,7 +131,7 @@ func devEnvironment(environ map[string]string, keys devKeys, services *devServic
 	return dev
 }
 
-func printDevWelcome(out io.Writer, url, signIn, adminKey, dir string) {
+func printDevWelcome(out io.Writer, url, pages, signIn, adminKey, dir string) {
 	fmt.Fprintf(out, `
 Doorstep is running. Ctrl-C stops it.
 
@@ -138,7 +144,7 @@ Publish an event from another terminal, and its webhook will show here:
 
 curl %[4]s -H %[5]s -H 'Content-Type: application/json' -d '{"type":"invoice.paid","data":{"total":42}}'
 
-`, url, adminKey, dir, shellQuote(url+"/v1/apps/"+devApp+"/events"), shellQuote("Authorization: Bearer "+adminKey), signIn)
+`, pages, adminKey, dir, shellQuote(url+"/v1/apps/"+devApp+"/events"), shellQuote("Authorization: Bearer "+adminKey), signIn)
 }
 
 func shellQuote(text string) string {

@@ -7,7 +7,9 @@ import (
 	"doorstep/handlers"
 )
 
-func (s *Server) addDocs(document *huma.OpenAPI) { handlers.MountDocs(s.http, document) }
+func (s *Server) addDocs(document *huma.OpenAPI) {
+	handlers.MountDocs(s.http, document, handlers.BasePathOf(s.URL()))
+}
 
 func openAPICommand() *cobra.Command {
 	return &cobra.Command{

@@ -15,7 +15,7 @@ func (s *Server) addPages(role Role) {
 	s.supporters.start(rollups.CountUsage)
 	if role != RoleWorker {
 		dashboard.Mount(s.http, dashboard.Options{
-			Service: s.service, Redis: s.redis, PublicURL: s.URL(),
+			Service: s.service, Redis: s.redis, PublicURL: s.URL(), FrameAncestors: s.cfg.FrameAncestors,
 			BrandName: s.cfg.BrandName, BrandColor: s.cfg.BrandColor, HeaderPrefix: s.cfg.Rules.HeaderPrefix,
 		})
 	}

@@ -22,6 +22,10 @@ var (
 	partStyles string
 	//go:embed assets/pages.js
 	pagesScript string
+	//go:embed assets/framed.css
+	framedStyles string
+	//go:embed assets/framed.js
+	framedScript string
 	//go:embed assets/queues.js
 	queuesScript string
 	//go:embed assets/icon.svg
@@ -37,10 +41,12 @@ type assets struct {
 func newAssets(color string) assets {
 	color = cmp.Or(color, defaultColor)
 	a := assets{files: map[string]string{
-		"pages.css": fmt.Sprintf(":root { --brand: %s; --on-brand: %s; }\n", color, inkOn(color)) + baseStyles + partStyles,
-		"pages.js":  pagesScript,
-		"queues.js": queuesScript,
-		"icon.svg":  strings.ReplaceAll(icon, defaultColor, color),
+		"pages.css":  fmt.Sprintf(":root { --brand: %s; --on-brand: %s; }\n", color, inkOn(color)) + baseStyles + partStyles,
+		"pages.js":   pagesScript,
+		"framed.css": framedStyles,
+		"framed.js":  framedScript,
+		"queues.js":  queuesScript,
+		"icon.svg":   strings.ReplaceAll(icon, defaultColor, color),
 	}}
 	sum := sha256.Sum256(fmt.Append(nil, a.files))
 	a.version = hex.EncodeToString(sum[:6])
@@ -60,7 +66,9 @@ func inkOn(color string) string {
 	return "#fff"
 }
 
-func (v *visit) asset(name string) string { return v.path("assets", name) + "?v=" + v.assets.version }
+func (s *site) asset(name string) string {
+	return s.home() + "/assets/" + name + "?v=" + s.assets.version
+}
 
 func (a assets) serve(c *fiber.Ctx) error {
 	content, ok := a.files[c.Params("name")]

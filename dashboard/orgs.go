@@ -105,7 +105,12 @@ func (v *visit) createPortalLink() error {
 	if err != nil {
 		return err
 	}
-	link, err := v.Service.CreatePortalLink(v, v.caller, v.app.ID, models.NewPortalLink{ExpiresInSeconds: seconds})
+	wanted := models.NewPortalLink{ExpiresInSeconds: seconds}
+	wanted.ReadOnly = v.form.Get("read_only") != ""
+	if who := v.form.Get("actor.id"); who != "" {
+		wanted.Actor = &models.LinkActor{ID: who, Name: who}
+	}
+	link, err := v.Service.CreatePortalLink(v, v.caller, v.app.ID, wanted)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ const (
 	turnedOn      outcome = "on"
 	turnedOff     outcome = "off"
 
+	// entered has no words. It tells a frame's first page from a later one.
+	entered outcome = "entered"
+
 	linksRevoked        outcome = "links-revoked"
 	linksAndKeysRevoked outcome = "links-and-keys-revoked"
 )

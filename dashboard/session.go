@@ -8,8 +8,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/gofiber/fiber/v2"
-
 	"doorstep/dashboard/ui"
 	"doorstep/handlers"
 	"doorstep/models"
@@ -18,10 +16,25 @@ import (
 
 func (v *visit) clientIP() string { return handlers.ClientIP(v.http, v.Service) }
 
+// signedIn returns who is signed in to this site. A session of the other site, or of another view, does not count.
+func (v *visit) signedIn() (ops.Caller, error) {
+	for _, token := range v.sessionTokens() {
+		caller, err := v.Service.Session(v, token, v.clientIP())
+		switch {
+		case errors.Is(err, ops.ErrUnauthenticated):
+		case err != nil:
+			return ops.Caller{}, err
+		case v.isPortal == (caller.AppID != "") && (v.askedView() == "" || v.askedView() == viewOf(caller.Session)):
+			return caller, nil
+		}
+	}
+	return ops.Caller{}, ops.ErrUnauthenticated
+}
+
 // askToSignIn sends a visitor with no session to sign in, and from there back to their page.
 func (v *visit) askToSignIn() error {
 	query := url.Values{}
-	next := v.http.OriginalURL()
+	next := v.hereWithQuery()
 	if v.posted() {
 		next = v.form.Get(ui.PageField)
 		query.Set("interrupted", "true")
@@ -69,25 +82,25 @@ func (v *visit) followLink() error {
 	} else if err != nil {
 		return err
 	}
-	v.setCookie(session.Token, session.ExpiresAt)
+	v.root = v.rootOf(session)
+	v.setSessionCookies(session, session.Token, session.ExpiresAt)
+	if v.isFramed() {
+		return v.done(nil, v.root, entered)
+	}
 	return v.redirect(v.root)
 }
 
-func (v *visit) signOut() error {
-	if err := v.Service.SignOut(v, v.http.Cookies(v.cookie), v.clientIP()); err != nil {
+func (v *visit) signOut() (err error) {
+	if v.caller, err = v.signedIn(); err == nil {
+		v.root = v.rootOf(v.caller.Session)
+		err = v.Service.SignOut(v, v.caller)
+	}
+	if err != nil && !errors.Is(err, ops.ErrUnauthenticated) {
 		return err
 	}
-	v.setCookie("", time.Unix(1, 0))
+	v.setSessionCookies(v.caller.Session, "", time.Unix(1, 0))
 	if v.isPortal {
 		return v.render(signedOutPage(v))
 	}
 	return v.http.Redirect(v.path("sign-in"), http.StatusSeeOther)
-}
-
-// setCookie is Lax, since links to these pages are followed from the operator's product, from mail and from tickets.
-func (v *visit) setCookie(token string, expires time.Time) {
-	v.http.Cookie(&fiber.Cookie{
-		Name: v.cookie, Value: token, Path: v.root, Expires: expires.Add(time.Second), HTTPOnly: true, SameSite: fiber.CookieSameSiteLaxMode,
-		Secure: strings.HasPrefix(v.PublicURL, "https:") || v.http.Secure(),
-	})
 }

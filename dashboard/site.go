@@ -25,7 +25,7 @@ import (
 
 const (
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+		"form-action 'self'; base-uri 'none'; frame-ancestors "
 	// visitTimeout outlasts a test with the longest timeout.
 	visitTimeout = models.MaxTimeout + 15*time.Second
 )
@@ -38,16 +38,26 @@ type Options struct {
 	// BrandName and BrandColor, which may be empty, are how the portal presents the operator.
 	BrandName, BrandColor string
 	HeaderPrefix          string
+	// FrameAncestors are the origins that may frame the portal.
+	FrameAncestors []string
 }
 
 // A site is the dashboard or the portal.
 type site struct {
 	Options
-	root, name, cookie string
-	isPortal           bool
-	assets             assets
-	origins            *http.CrossOriginProtection
+	base handlers.BasePath
+	// mount starts the paths of its routes. Browsers have the base before it.
+	mount        string
+	name, cookie string
+	isPortal     bool
+	assets       assets
+	origins      *http.CrossOriginProtection
+	// ancestors are the origins that may frame it.
+	ancestors []string
 }
+
+// home is the address of the site's first page.
+func (s *site) home() string { return s.base.Address(s.mount) }
 
 // Mount adds the dashboard, asynqmon and the portal to a server.
 func Mount(server *fiber.App, options Options) {
@@ -56,34 +66,41 @@ func Mount(server *fiber.App, options Options) {
 		// Behind a proxy the Host header may not be the one that browsers use.
 		_ = origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // the settings have checked it
 	}
-	console := &site{Options: options, root: "/dashboard", name: "Doorstep", cookie: "doorstep_session", assets: newAssets(""), origins: origins}
-	portal := &site{
-		Options: options, root: "/portal", name: cmp.Or(options.BrandName, "Webhooks"), cookie: "portal_session", isPortal: true,
-		assets: newAssets(options.BrandColor), origins: origins,
+	base := handlers.BasePathOf(options.PublicURL)
+	console := &site{
+		Options: options, base: base, mount: "/dashboard", name: "Doorstep", cookie: "doorstep_session",
+		assets: newAssets(""), origins: origins,
 	}
-	server.Get("/", func(c *fiber.Ctx) error { return c.Redirect(console.root, http.StatusFound) })
+	portal := &site{
+		Options: options, base: base, mount: "/portal", name: cmp.Or(options.BrandName, "Webhooks"), cookie: "portal_session",
+		isPortal: true, assets: newAssets(options.BrandColor), origins: origins, ancestors: options.FrameAncestors,
+	}
+	server.Use(portal.mount+viewPrefix, portal.takeView)
+	server.Get("/", func(c *fiber.Ctx) error { return c.Redirect(console.home(), http.StatusFound) })
 	buffer := handlers.BufferBody()
-	monitor := queues.New(console.root, options.Service, options.Redis)
+	monitor := queues.New(base, console.mount, options.Service, options.Redis)
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
-		server.Add(method, console.root+"/queues/*", protect, buffer, console.guardQueues(monitor))
+		server.Add(method, console.mount+"/queues/*", console.protect, buffer, console.guardQueues(monitor))
 	}
 	for s, routes := range map[*site][]route{console: dashboardRoutes(), portal: portalRoutes()} {
-		server.Get(s.root+"/assets/:name", protect, s.assets.serve)
+		server.Get(s.mount+"/assets/:name", s.protect, s.assets.serve)
 		for _, r := range routes {
 			method, path, _ := strings.Cut(r.at, " ")
-			server.Add(method, s.root+path, protect, buffer, s.handler(r))
+			server.Add(method, s.mount+path, s.protect, buffer, s.handler(r))
 			if method == http.MethodGet {
-				server.Head(s.root+path, protect, s.handler(r))
+				server.Head(s.mount+path, s.protect, s.handler(r))
 			}
 		}
-		server.Get(s.root+"/*", protect, s.handler(route{action: ops.ReadCatalogue, handle: (*visit).notFound}))
+		server.Get(s.mount+"/*", s.protect, s.handler(route{action: ops.ReadCatalogue, handle: (*visit).notFound}))
 	}
 }
 
-func protect(c *fiber.Ctx) error {
-	c.Set(fiber.HeaderContentSecurityPolicy, contentPolicy)
+func (s *site) protect(c *fiber.Ctx) error {
+	c.Set(fiber.HeaderContentSecurityPolicy, contentPolicy+cmp.Or(strings.Join(s.ancestors, " "), "'none'"))
+	if len(s.ancestors) == 0 {
+		c.Set(fiber.HeaderXFrameOptions, "DENY")
+	}
 	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
-	c.Set(fiber.HeaderXFrameOptions, "DENY")
 	c.Set(fiber.HeaderReferrerPolicy, "same-origin")
 	c.Set(fiber.HeaderCacheControl, "no-store")
 	return c.Next()
@@ -98,20 +115,19 @@ func (s *site) checkOrigin(c *fiber.Ctx) error {
 	return nil
 }
 
-// signedIn returns who is signed in to this site. A session of the other site does not count.
-func (s *site) signedIn(ctx context.Context, c *fiber.Ctx) (ops.Caller, error) {
-	caller, err := s.Service.Session(ctx, c.Cookies(s.cookie), handlers.ClientIP(c, s.Service))
-	if err == nil && s.isPortal != (caller.AppID != "") {
-		return ops.Caller{}, ops.ErrUnauthenticated
+func (s *site) newVisit(ctx context.Context, c *fiber.Ctx) *visit {
+	v := &visit{Context: ctx, site: s, http: c, root: s.home()}
+	if v.askedView() != "" {
+		v.root = s.viewRoot(v.askedView())
 	}
-	return caller, err
+	return v
 }
 
 func (s *site) handler(r route) fiber.Handler {
 	return func(c *fiber.Ctx) error {
 		ctx, cancel := context.WithTimeout(context.Background(), visitTimeout)
 		defer cancel()
-		v := &visit{Context: ctx, site: s, http: c}
+		v := s.newVisit(ctx, c)
 		defer v.end()
 		if err := v.admit(r); err != nil {
 			return v.fail(err)
@@ -133,7 +149,7 @@ func (s *site) guardQueues(monitor *queues.Monitor) fiber.Handler {
 	return func(c *fiber.Ctx) error {
 		ctx, cancel := context.WithTimeout(context.Background(), visitTimeout)
 		defer cancel()
-		v := &visit{Context: ctx, site: s, http: c}
+		v := s.newVisit(ctx, c)
 		defer v.end()
 		err := s.checkOrigin(c)
 		if err == nil {

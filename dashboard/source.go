@@ -78,7 +78,7 @@ func (v *visit) source(f frame) ui.Source {
 	}
 	stamp := strings.Join(stamps, " ")
 	if v.posted() {
-		return ui.Source{Page: cmp.Or(f.self, v.http.Path()), Subject: stamp}
+		return ui.Source{Page: cmp.Or(f.self, v.here()), Subject: stamp}
 	}
-	return ui.Source{Page: v.with(v.http.Path(), "cursor", v.form.Get("cursor")), Subject: stamp}
+	return ui.Source{Page: v.with(v.here(), "cursor", v.form.Get("cursor")), Subject: stamp}
 }

@@ -26,6 +26,8 @@ type visit struct {
 	*site
 	http   *fiber.Ctx
 	caller ops.Caller
+	// root starts the address of every page that this one leads to.
+	root string
 	// endTurn is set once the caller has asked for a turn.
 	endTurn func()
 	// organisation is the one in the path.
@@ -54,9 +56,10 @@ func (v *visit) admit(r route) (err error) {
 	if r.action == anyone {
 		return nil
 	}
-	if v.caller, err = v.signedIn(v, v.http); err != nil {
+	if v.caller, err = v.signedIn(); err != nil {
 		return err
 	}
+	v.root = v.rootOf(v.caller.Session)
 	if err := v.readPause(); err != nil {
 		return err
 	}
@@ -85,15 +88,16 @@ func (v *visit) posted() bool { return v.http.Method() == http.MethodPost }
 func (v *visit) may(action ops.Action) bool { return v.caller.May(action, "") == nil }
 
 func (v *visit) render(page templ.Component) error {
+	ctx := ui.WithFraming(v, v.isFramed())
 	if v.form.Refusal != nil {
 		// The refusal heads the page and names a field by its label, which the form learns further down.
-		if err := page.Render(v, io.Discard); err != nil {
+		if err := page.Render(ctx, io.Discard); err != nil {
 			return err
 		}
 	}
 	v.http.Response().ResetBody()
 	v.http.Type("html", "utf-8")
-	return page.Render(v, v.http)
+	return page.Render(ctx, v.http)
 }
 
 // reveal has the page that follows show a credential, with its forms empty again.
@@ -123,7 +127,7 @@ func (v *visit) fail(err error) error {
 	return v.render(errorPage(v, refusal))
 }
 
-func (v *visit) notFound() error { return models.NotFound("page", v.http.Path()) }
+func (v *visit) notFound() error { return models.NotFound("page", v.base.Address(v.http.Path())) }
 
 // path returns the address of a page of this site. Ids need no escaping, but for one.
 func (v *visit) path(parts ...string) string {
@@ -132,6 +136,14 @@ func (v *visit) path(parts ...string) string {
 		all[4] = endpointNamedNew
 	}
 	return strings.Join(all, "/")
+}
+
+// here is the address of this page, with no query.
+func (v *visit) here() string { return v.root + strings.TrimPrefix(v.http.Path(), v.mount) }
+
+// hereWithQuery also has the query that was sent.
+func (v *visit) hereWithQuery() string {
+	return strings.TrimSuffix(v.here()+"?"+string(v.http.Request().URI().QueryString()), "?")
 }
 
 func (v *visit) appPath(parts ...string) string {

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"embed"
 	"fmt"
+	"html"
 	"path"
 	"sync"
 
@@ -20,15 +21,15 @@ const docsPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img
 var docsPage embed.FS
 
 // MountDocs completes the document that MountAPI returned, serves it, and adds /docs, which renders it.
-func MountDocs(server *fiber.App, document *huma.OpenAPI) {
-	completeDocument(document)
+func MountDocs(server *fiber.App, document *huma.OpenAPI, base BasePath) {
+	completeDocument(document, base)
 	// huma can serve these, but fills its cache of each with no lock.
 	server.Get("/openapi.json", documentFile("json", document.MarshalJSON))
 	server.Get("/openapi.yaml", documentFile("yaml", document.YAML))
 	server.Get("/openapi-3.0.json", documentFile("json", document.Downgrade))
 	server.Get("/openapi-3.0.yaml", documentFile("yaml", document.DowngradeYAML))
-	server.Get("/docs", docsFile("index.html"))
-	server.Get("/docs/start.js", docsFile("start.js"))
+	server.Get("/docs", docsFile("index.html", base))
+	server.Get("/docs/start.js", docsFile("start.js", base))
 	for _, name := range []string{"swagger-ui-bundle.js", "swagger-ui.css"} {
 		server.Get("/docs/"+name, swaggerFile(name))
 	}
@@ -47,12 +48,13 @@ func documentFile(syntax string, render func() ([]byte, error)) fiber.Handler {
 	}
 }
 
-func docsFile(name string) fiber.Handler {
+func docsFile(name string, base BasePath) fiber.Handler {
 	return func(c *fiber.Ctx) error {
 		content, err := docsPage.ReadFile("docs_page/" + name)
 		if err != nil {
 			return err
 		}
+		content = bytes.ReplaceAll(content, []byte("{root}"), []byte(html.EscapeString(base.Address("/"))))
 		c.Set(fiber.HeaderContentSecurityPolicy, docsPolicy)
 		c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
 		return c.Type(path.Ext(name), "utf-8").Send(content)

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	_ "embed" // for the introduction
 	"encoding/json"
 	"fmt"
@@ -21,7 +22,7 @@ var introduction string
 // Document returns the OpenAPI document as a server gives it out, with no server.
 func Document() *huma.OpenAPI {
 	document := MountAPI(fiber.New(), nil)
-	completeDocument(document)
+	completeDocument(document, "")
 	return document
 }
 
@@ -33,10 +34,10 @@ func WriteDocument(w io.Writer) error {
 }
 
 // completeDocument adds what the routes' types cannot say. It changes no schema that requests are validated by.
-func completeDocument(document *huma.OpenAPI) {
+func completeDocument(document *huma.OpenAPI, base BasePath) {
 	document.Info.Description = introduction
 	document.Info.License = &huma.License{Name: "MIT", Identifier: "MIT"}
-	document.Servers = []*huma.Server{{URL: "/", Description: "This server"}}
+	document.Servers = []*huma.Server{{URL: cmp.Or(string(base), "/"), Description: "This server"}}
 	document.Components.SecuritySchemes["key"].Description = "DOORSTEP_ADMIN_KEY, or a key from POST /v1/keys."
 	document.Tags = tags
 	document.Webhooks = map[string]*huma.PathItem{"event": {Post: outgoingWebhook()}}

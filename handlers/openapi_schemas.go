@@ -18,6 +18,7 @@ type rawJSON = json.RawMessage
 var enums = map[string][]any{
 	"Environment":    {"live", "test"},
 	"BodyForm":       {"envelope", "data"},
+	"Theme":          {"light", "dark"},
 	"UsagePeriod":    {"day", "month"},
 	"DeliveryStatus": {"pending", "delivered", "failed", "skipped", "cancelled", "filtered"},
 	"BulkAction":     {"cancel", "recover", "resend", "erase"},

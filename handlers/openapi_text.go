@@ -126,6 +126,8 @@ var schemaNotes = map[string]string{
 	"NewEndpoint":        "An endpoint to create.",
 	"NewEvent":           "An event to publish.",
 	"NewKey":             "A key to create.",
+	"LinkActor":          "The person whom a portal link is for.",
+	"Theme":              "A colour scheme of the portal.",
 	"NewPortalLink":      "A link to create.",
 	"PortalLink":         "A link that signs its holder in to the portal, as one app's customer.",
 	"NewOrg":             "An organisation to create.",

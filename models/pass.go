@@ -6,11 +6,6 @@ import (
 	"github.com/uptrace/bun"
 )
 
-const (
-	defaultLinkSeconds = 60 * 60
-	maxLinkSeconds     = 30 * 24 * 60 * 60
-)
-
 // A Pass is a link that signs in, or a browser's session. Only its token's hash is stored.
 // It stands for a key, for an app's customer, or for the operator's own key.
 type Pass struct {
@@ -24,25 +19,9 @@ type Pass struct {
 	ExpiresAt  time.Time
 	// Actor is who the audit log names for what a session does. A link hands it on to its sessions.
 	Actor Actor `bun:"embed:actor_"`
+	PortalOptions
 
 	Token string `bun:"-"`
 	Role  Role   `bun:",scanonly"`
 	AppID string `bun:",scanonly"`
-}
-
-// NewPortalLink describes a portal link to create.
-type NewPortalLink struct {
-	ExpiresInSeconds *int `json:"expires_in_seconds,omitempty" minimum:"1" maximum:"2592000" doc:"How long the link, and whoever it signs in, lasts; 3600 by default." example:"3600"`
-}
-
-// Life checks the description and returns how long the link lasts.
-func (n NewPortalLink) Life() (time.Duration, error) {
-	seconds := valueOr(n.ExpiresInSeconds, defaultLinkSeconds)
-	return time.Duration(seconds) * time.Second, checkRange("expires_in_seconds", seconds, 1, maxLinkSeconds)
-}
-
-// A PortalLink signs in to the portal as an app's customer.
-type PortalLink struct {
-	URL       string    `json:"url" doc:"Whoever has it can use it, any number of times, until it expires." example:"https://webhooks.example.com/portal/enter?token=dsp_4hq7"`
-	ExpiresAt time.Time `json:"expires_at"`
 }

@@ -49,6 +49,9 @@ var rolesThatMay = map[Action][]models.Role{
 	Resend:          {models.RoleSupport, models.RoleCustomer},
 }
 
+// readOnlyActions are those of a customer that a read-only portal link keeps.
+var readOnlyActions = []Action{ReadCatalogue, ReadEndpoints, ReadApp, ReadHistory}
+
 // Roles returns the roles that may carry out the action.
 func (a Action) Roles() []models.Role {
 	return append([]models.Role{models.RoleAdmin}, rolesThatMay[a]...)
@@ -63,6 +66,8 @@ type Caller struct {
 	// AppID and Environment confine the caller, if they are set.
 	AppID       string
 	Environment models.Environment
+	// Session is nil for a caller who sent a key.
+	Session *models.Pass
 	// appPK tells the key's app from a later one with the same id.
 	appPK int64
 	// keyPK is 0 for the operator's own key and for a session.
@@ -80,11 +85,17 @@ func (c Caller) May(action Action, appID string) error {
 	if c.Role != models.RoleAdmin && !slices.Contains(rolesThatMay[action], c.Role) {
 		return models.Forbidden("a key of the role %s may not %s", c.Role, action)
 	}
+	if c.IsReadOnly() && !slices.Contains(readOnlyActions, action) {
+		return models.Forbidden("a read-only link may not %s", action)
+	}
 	if appID == models.SystemApp && !c.seesSystem() {
 		return models.NotFound("app", appID)
 	}
 	return nil
 }
+
+// IsReadOnly reports whether the caller came by a read-only portal link.
+func (c Caller) IsReadOnly() bool { return c.Session != nil && c.Session.ReadOnly }
 
 func (c Caller) seesSystem() bool { return c.Role == models.RoleAdmin }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
-	"errors"
 	"time"
 
 	"doorstep/models"
@@ -71,7 +70,9 @@ func (s *Service) FollowLink(ctx context.Context, token, ip string) (*models.Pas
 	if err != nil {
 		return nil, err
 	}
-	session := &models.Pass{AppPK: link.AppPK, AppID: link.AppID, Actor: link.Actor, ExpiresAt: link.ExpiresAt}
+	session := &models.Pass{
+		AppPK: link.AppPK, AppID: link.AppID, Actor: link.Actor, PortalOptions: link.PortalOptions, ExpiresAt: link.ExpiresAt,
+	}
 	return session, s.issue(ctx, holderOf(session, ip), models.SignedIn, session)
 }
 
@@ -84,18 +85,12 @@ func (s *Service) Session(ctx context.Context, token, ip string) (Caller, error)
 	if session.KeyPK != nil {
 		s.noteUse(*session.KeyPK)
 	}
-	return Caller{Role: session.Role, AppID: session.AppID, Actor: session.Actor, IP: ip}, nil
+	return Caller{Role: session.Role, AppID: session.AppID, Actor: session.Actor, IP: ip, Session: session}, nil
 }
 
-// SignOut ends a session.
-func (s *Service) SignOut(ctx context.Context, token, ip string) error {
-	session, err := s.pass(ctx, token, false)
-	if errors.Is(err, ErrUnauthenticated) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return s.store.EndSession(ctx, holderOf(session, ip), session)
+// SignOut ends the caller's session.
+func (s *Service) SignOut(ctx context.Context, c Caller) error {
+	return s.store.EndSession(ctx, c.author(), c.Session)
 }
 
 // AdminLink returns the path of a link that signs in to the dashboard with the operator's own key. No route offers it.
@@ -108,12 +103,13 @@ func (s *Service) AdminLink(ctx context.Context, by models.Actor) (string, error
 // CreatePortalLink returns a link that signs in to the portal as an app's customer.
 func (s *Service) CreatePortalLink(ctx context.Context, c Caller, appID string, n models.NewPortalLink) (*models.PortalLink, error) {
 	scope, err := s.scope(ctx, c, Provision, appID, "")
-	life, lifeErr := n.Life()
-	if err := cmp.Or(err, lifeErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	link := &models.Pass{IsLink: true, AppPK: &scope.App.PK, ExpiresAt: time.Now().Add(life).UTC().Truncate(time.Millisecond)}
-	link.Actor = models.PortalActor
+	link, err := n.Link(scope.App)
+	if err != nil {
+		return nil, err
+	}
 	err = s.issue(ctx, c.author(), models.PortalLinkCreated, link)
 	return &models.PortalLink{URL: s.publicURL + "/portal/enter?token=" + link.Token, ExpiresAt: link.ExpiresAt}, err
 }

@@ -97,6 +97,7 @@ function keepLive() {
     const response = await fetch(location.href, { redirect: "manual", signal: reading.signal }).catch(() => null);
     if (reading.signal.aborted) return true;
     document.getElementById("stale").hidden = response?.ok === true;
+    if (response?.status === 401) dispatchEvent(new Event("sessionend"));
     if (!response?.ok) return response === null || response.status >= 500;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     behind.clear();
@@ -232,6 +233,7 @@ function addShortcuts() {
 
 // Reloading must not send a form again, repeat a notice, or leave a spent link in the address bar.
 const address = new URL(document.body.dataset.self ?? location.href, location.href);
+address.hash = location.hash;
 address.searchParams.delete("done");
 address.searchParams.delete("token");
 if (address.href !== location.href || document.body.dataset.self) history.replaceState(null, "", address);

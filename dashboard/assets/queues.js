@@ -4,7 +4,8 @@ const bar = document.createElement("div");
 bar.style.cssText =
   "position:fixed;top:12px;right:16px;z-index:2000;display:grid;gap:8px;justify-items:end;max-width:min(440px,90vw);font:14px/1.45 system-ui,sans-serif";
 
-const back = Object.assign(document.createElement("a"), { href: "/dashboard", textContent: "Back to Doorstep" });
+const dashboard = import.meta.url.replace(/\/assets\/[^/]*$/, "");
+const back = Object.assign(document.createElement("a"), { href: dashboard, textContent: "Back to Doorstep" });
 back.style.cssText = "padding:9px 14px;border-radius:7px;background:#4f46e5;color:#fff;font-weight:500;text-decoration:none";
 
 const notice = Object.assign(document.createElement("div"), { role: "alert", hidden: true });

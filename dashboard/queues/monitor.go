@@ -16,12 +16,14 @@ import (
 	"github.com/gofiber/fiber/v2/middleware/adaptor"
 	"github.com/hibiken/asynqmon"
 
+	"doorstep/handlers"
 	"doorstep/jobs/queue"
 	"doorstep/ops"
 )
 
 // A Monitor is asynqmon on Doorstep's Redis.
 type Monitor struct {
+	// dashboard is an address for browsers, and root starts the paths that requests come with.
 	dashboard, root string
 	service         *ops.Service
 	redis           *queue.Redis
@@ -34,11 +36,16 @@ type sharedClient struct{ redis *queue.Redis }
 func (s sharedClient) MakeRedisClient() any { return s.redis.Client }
 
 // New returns a monitor that lives under the dashboard's path.
-func New(dashboard string, service *ops.Service, redis *queue.Redis) *Monitor {
+func New(base handlers.BasePath, dashboard string, service *ops.Service, redis *queue.Redis) *Monitor {
 	root := dashboard + "/queues"
+	monitor := asynqmon.New(asynqmon.Options{RootPath: base.Address(root), RedisConnOpt: sharedClient{redis}})
 	return &Monitor{
-		dashboard: dashboard, root: root, service: service, redis: redis,
-		asynqmon: adaptor.HTTPHandler(asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: sharedClient{redis}})),
+		dashboard: base.Address(dashboard), root: root, service: service, redis: redis,
+		asynqmon: adaptor.HTTPHandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// asynqmon has one root for its links and its routes, so it gets back what the proxy stripped.
+			r.URL.Path = base.Address(r.URL.Path)
+			monitor.ServeHTTP(w, r)
+		}),
 	}
 }
 

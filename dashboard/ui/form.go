@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"strings"
 	"time"
@@ -76,7 +77,7 @@ func (f *Form) timeValue(field Field, fallback time.Time) string {
 	return ""
 }
 
-func (f *Form) attributes(field Field) map[string]any {
+func (f *Form) attributes(ctx context.Context, field Field) map[string]any {
 	attributes := map[string]any{"id": field.Name, "name": field.Name, "required": field.Required}
 	if field.Hint != "" || f.fault(field) != "" {
 		attributes["aria-describedby"] = field.Name + "-notes"
@@ -88,7 +89,7 @@ func (f *Form) attributes(field Field) map[string]any {
 		attributes["class"], attributes["spellcheck"], attributes["autocapitalize"] = "code", "false", "off"
 	}
 	if f.fault(field) != "" {
-		attributes["aria-invalid"], attributes["autofocus"] = "true", true
+		attributes["aria-invalid"], attributes[focusAttribute(ctx)] = "true", true
 	}
 	return attributes
 }

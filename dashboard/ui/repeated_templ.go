@@ -58,7 +58,7 @@ func (f *Form) Inputs(field Field) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "input", templ.Attributes(f.attributes(field)))
+				templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "input", templ.Attributes(f.attributes(ctx, field)))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -133,6 +133,12 @@ const (
 	SignatureKeyText    SignatureKey = "text"
 )
 
+// Defines values for Theme.
+const (
+	ThemeDark  Theme = "dark"
+	ThemeLight Theme = "light"
+)
+
 // Defines values for UsagePeriod.
 const (
 	UsagePeriodDay   UsagePeriod = "day"
@@ -930,6 +936,19 @@ type LimitsChange struct {
 	PerMinute Limit `json:"per_minute,omitempty,omitzero"`
 }
 
+// LinkActor The person whom a portal link is for.
+type LinkActor struct {
+	// ID Your own id for them, by which the audit log can be filtered.
+	//
+	// Examples: user_81
+	ID string `json:"id"`
+
+	// Name Shown in the audit log, the portal's too.
+	//
+	// Examples: ops@acme.example
+	Name string `json:"name,omitempty,omitzero"`
+}
+
 // LogEntry An attempt or a wait.
 type LogEntry struct {
 	// At Examples: 2027-01-02T10:00:00Z
@@ -1151,10 +1170,24 @@ type NewOrg struct {
 
 // NewPortalLink A link to create.
 type NewPortalLink struct {
+	// Actor Whom the audit log names for what is done through the link.
+	Actor LinkActor `json:"actor,omitempty,omitzero"`
+
 	// ExpiresInSeconds How long the link, and whoever it signs in, lasts; 3600 by default.
 	//
 	// Examples: 3600
 	ExpiresInSeconds int `json:"expires_in_seconds,omitempty,omitzero"`
+
+	// ReadOnly Whoever follows the link can look, and change nothing.
+	ReadOnly bool `json:"read_only,omitempty,omitzero"`
+
+	// ReturnURL An HTTP or HTTPS URL that the portal links back to, unless it is framed.
+	//
+	// Examples: https://app.example.com/settings
+	ReturnURL string `json:"return_url,omitempty,omitzero"`
+
+	// Theme The visitor's system chooses by default.
+	Theme Theme `json:"theme,omitempty,omitzero"`
 }
 
 // Notification News of an endpoint's health, which is also mailed to the organisation's admins.
@@ -1557,6 +1590,9 @@ type TestResult struct {
 	// StatusCode Examples: 200
 	StatusCode *int `json:"status_code"`
 }
+
+// Theme A colour scheme of the portal.
+type Theme string
 
 // Usage How much of its ceilings an organisation is using.
 type Usage struct {

@@ -360,6 +360,12 @@ CREATE INDEX CONCURRENTLY endpoints_with_certificates ON doorstep.endpoints ((tl
 -- step: Let a notification name certificates
 ALTER TABLE doorstep.notifications ADD certificates jsonb;
 
+--- step: Let portal links carry their options
+ALTER TABLE doorstep.passes
+    ADD read_only boolean NOT NULL DEFAULT false,
+    ADD return_url text NOT NULL DEFAULT '',
+    ADD theme text NOT NULL DEFAULT '';
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

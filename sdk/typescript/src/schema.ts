@@ -1689,6 +1689,19 @@ export interface components {
              */
             per_minute?: number | null;
         };
+        /** @description The person whom a portal link is for. */
+        LinkActor: {
+            /**
+             * @description Your own id for them, by which the audit log can be filtered.
+             * @example user_81
+             */
+            id: string;
+            /**
+             * @description Shown in the audit log, the portal's too.
+             * @example ops@acme.example
+             */
+            name?: string;
+        };
         /** @description An attempt or a wait. */
         LogEntry: {
             /**
@@ -1906,12 +1919,23 @@ export interface components {
         };
         /** @description A link to create. */
         NewPortalLink: {
+            /** @description Whom the audit log names for what is done through the link. */
+            actor?: components["schemas"]["LinkActor"];
             /**
              * Format: int64
              * @description How long the link, and whoever it signs in, lasts; 3600 by default.
              * @example 3600
              */
             expires_in_seconds?: number;
+            /** @description Whoever follows the link can look, and change nothing. */
+            read_only?: boolean;
+            /**
+             * @description An HTTP or HTTPS URL that the portal links back to, unless it is framed.
+             * @example https://app.example.com/settings
+             */
+            return_url?: string;
+            /** @description The visitor's system chooses by default. */
+            theme?: components["schemas"]["Theme"];
         };
         /** @description News of an endpoint's health, which is also mailed to the organisation's admins. */
         Notification: {
@@ -2317,6 +2341,11 @@ export interface components {
              */
             status_code: number | null;
         };
+        /**
+         * @description A colour scheme of the portal.
+         * @enum {string}
+         */
+        Theme: "light" | "dark";
         /** @description How much of its ceilings an organisation is using. */
         Usage: {
             /** Format: int64 */
