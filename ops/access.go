@@ -50,7 +50,7 @@ var rolesThatMay = map[Action][]models.Role{
 }
 
 // readOnlyActions are those of a customer that a read-only portal link keeps.
-var readOnlyActions = []Action{ReadCatalogue, ReadEndpoints, ReadApp, ReadHistory}
+var readOnlyActions = []Action{ReadCatalogue, ReadFeed, ReadEndpoints, ReadApp, ReadHistory}
 
 // Roles returns the roles that may carry out the action.
 func (a Action) Roles() []models.Role {

@@ -102,6 +102,8 @@ func (r *reader) follow(t *testing.T, examples []example) {
 			assert.True(t, json.Valid([]byte(e.code)), e.code)
 		case "yaml":
 			require.NoError(t, yaml.Unmarshal([]byte(e.code), new(map[string]any)), e.code)
+		case "html", "nginx": // tests/pages runs these, with a browser
+			assert.Equal(t, "embedding.md", filepath.Base(t.Name()), "nothing checks this block:\n%s", e.code)
 		case "python":
 			r.tryPythonVerifier(t, e.code)
 		case "go", "ts":

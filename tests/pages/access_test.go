@@ -16,15 +16,16 @@ import (
 	h "doorstep/tests/harness"
 )
 
-// Who may use a route. A stranger is the customer of another app, and a guest holds nothing.
+// Who may use a route. A stranger is the customer of another app, a viewer has a read-only link, and a guest holds nothing.
 const (
-	everyone  = "admin support customer stranger publisher provisioner feed metrics guest"
+	everyone  = "admin support customer viewer stranger publisher provisioner feed metrics guest"
 	admins    = "admin"
 	operators = "admin support"
 	readers   = "admin support customer"
 	owners    = "admin customer"
-	// andProvisioners follows any of those.
+	// These follow any of those.
 	andProvisioners = " provisioner"
+	andViewers      = " viewer"
 )
 
 // rules has a line for every route. A line that starts /site stands for the dashboard, where only
@@ -107,24 +108,24 @@ var rules = map[string]string{
 	"GET /dashboard/bulk/:job":                       operators,
 	"POST /dashboard/bulk/:job/stop":                 operators,
 
-	"GET /site":                                              readers + " stranger",
-	"GET /site/*":                                            readers + " stranger",
+	"GET /site":                                              readers + " stranger" + andViewers,
+	"GET /site/*":                                            readers + " stranger" + andViewers,
 	"GET /site/assets/:name":                                 everyone,
 	"GET /site/enter":                                        everyone,
 	"POST /site/sign-out":                                    everyone,
-	"GET /site/catalogue":                                    readers + " stranger",
-	"GET /site/apps/:app":                                    readers,
-	"GET /site/apps/:app/deliveries":                         readers,
-	"GET /site/apps/:app/events/:event":                      readers,
-	"GET /site/apps/:app/events/:event/body":                 readers,
-	"GET /site/apps/:app/events/:event/data":                 readers,
+	"GET /site/catalogue":                                    readers + " stranger" + andViewers,
+	"GET /site/apps/:app":                                    readers + andViewers,
+	"GET /site/apps/:app/deliveries":                         readers + andViewers,
+	"GET /site/apps/:app/events/:event":                      readers + andViewers,
+	"GET /site/apps/:app/events/:event/body":                 readers + andViewers,
+	"GET /site/apps/:app/events/:event/data":                 readers + andViewers,
 	"POST /site/apps/:app/events/:event/skip":                readers,
 	"POST /site/apps/:app/events/:event/retry":               readers,
 	"POST /site/apps/:app/events/:event/delete":              owners,
-	"GET /site/apps/:app/endpoints":                          readers,
+	"GET /site/apps/:app/endpoints":                          readers + andViewers,
 	"GET /site/apps/:app/endpoints/new":                      owners,
 	"POST /site/apps/:app/endpoints/new":                     owners,
-	"GET /site/apps/:app/endpoints/:endpoint":                readers,
+	"GET /site/apps/:app/endpoints/:endpoint":                readers + andViewers,
 	"GET /site/apps/:app/endpoints/:endpoint/edit":           owners,
 	"POST /site/apps/:app/endpoints/:endpoint/edit":          owners,
 	"POST /site/apps/:app/endpoints/:endpoint/status":        owners,
@@ -132,12 +133,12 @@ var rules = map[string]string{
 	"POST /site/apps/:app/endpoints/:endpoint/delete":        owners,
 	"POST /site/apps/:app/endpoints/:endpoint/test":          readers,
 	"POST /site/apps/:app/endpoints/:endpoint/recover":       readers,
-	"GET /site/apps/:app/audit":                              owners,
-	"GET /site/apps/:app/endpoints/:endpoint/audit":          owners,
+	"GET /site/apps/:app/audit":                              owners + andViewers,
+	"GET /site/apps/:app/endpoints/:endpoint/audit":          owners + andViewers,
 	"GET /site/apps/:app/feed-keys":                          owners,
 	"POST /site/apps/:app/feed-keys":                         owners,
 	"POST /site/apps/:app/feed-keys/:key/delete":             owners,
-	"GET /portal/verify":                                     "customer stranger",
+	"GET /portal/verify":                                     "customer stranger" + andViewers,
 
 	"GET /dashboard/sign-in":                        everyone,
 	"POST /dashboard/sign-in":                       everyone,
@@ -183,7 +184,7 @@ var rules = map[string]string{
 
 func ruleOf(method, path string) (line string, allowed []string) {
 	line = method + " " + path
-	for site, outsiders := range map[string]string{"/dashboard": "customer stranger", "/portal": operators} {
+	for site, outsiders := range map[string]string{"/dashboard": "customer viewer stranger", "/portal": operators} {
 		if rest, ok := strings.CutPrefix(path, site); ok && rules[line] == "" {
 			line = method + " /site" + rest
 			return line, slices.DeleteFunc(strings.Fields(rules[line]), func(who string) bool { return rules[line] != everyone && strings.Contains(outsiders, who) })
@@ -196,7 +197,9 @@ func ruleOf(method, path string) (line string, allowed []string) {
 type world struct {
 	names    *strings.Replacer
 	recovery string
-	visitors map[string]*visitor
+	// viewersRoot starts the addresses of the read-only link.
+	viewersRoot string
+	visitors    map[string]*visitor
 }
 
 func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map[string]*visitor) *world {
@@ -213,6 +216,10 @@ func newWorld(t *testing.T, admin *h.Client, receiver *h.Receiver, outsiders map
 		"bulk/:id", "bulk/"+recovery, ":job", recovery, ":key", key.ID, ":id", key.ID, ":type", eventType,
 		"assets/:name", "assets/pages.css", ":name", format, ":format", format)}
 	w.visitors["customer"] = holding(customer, admin.NewKey("customer", h.JSON{"app_id": app.ID}))
+	// The viewer's browser has followed a full link since, which must lend it nothing.
+	w.visitors["viewer"] = newVisitor(t, admin.URL)
+	w.viewersRoot = w.visitors["viewer"].follow(portalLink(app, readOnly)).url.Path
+	w.visitors["viewer"].follow(portalLink(app))
 	w.visitors["feed"] = holding(newVisitor(t, admin.URL), key.Key)
 	return w
 }
@@ -235,6 +242,9 @@ func (w *world) admits(t *testing.T, who, method, route string) bool {
 		v, body = newVisitor(t, v.base), "key="+h.AdminKey
 	case strings.HasSuffix(route, "/sign-out"):
 		v = newVisitor(t, v.base)
+	}
+	if rest, ok := strings.CutPrefix(path, "/portal"); ok && who == "viewer" {
+		path = w.viewersRoot + rest
 	}
 	p := v.do(method, w.names.Replace(path), w.names.Replace(body))
 	assert.Less(t, p.status, http.StatusInternalServerError, "%s %s as %s", method, route, who)

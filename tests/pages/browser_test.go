@@ -52,9 +52,13 @@ func addTestAndResend(b *browser, app *h.App) {
 func TestInABrowserAnOperatorFindsAndResendsAnEvent(t *testing.T) {
 	t.Parallel()
 	server := h.Shared(t)
-	app := server.NewApp(h.Retries())
 	b := newBrowser(t, server.URL)
 	b.signIn(h.AdminKey)
+	operatorsJourney(b, server)
+}
+
+func operatorsJourney(b *browser, server *h.Server) {
+	app := server.NewApp(h.Retries())
 	b.press("Organisations")
 	b.fill("search", app.OrgID+"\r")
 	b.until(`location.search.includes("search=")`)
@@ -71,14 +75,19 @@ func TestInABrowserAnOperatorFindsAndResendsAnEvent(t *testing.T) {
 func TestInABrowserACustomerDoesTheSameAlone(t *testing.T) {
 	t.Parallel()
 	server := h.Shared(t)
-	app := server.NewApp(h.Retries())
-	b := newBrowser(t, server.URL)
+	customersJourney(newBrowser(t, server.URL), server)
+}
+
+func customersJourney(b *browser, server *h.Server) {
+	t, app := b.t, server.NewApp(h.Retries())
 	b.open(portalLink(app))
-	require.Equal(t, server.URL+"/portal", b.read("location.href"))
+	view := b.read("location.href")
+	require.Regexp(t, "^"+b.base+viewPath+"$", view)
 	addTestAndResend(b, app)
 
 	// The browser is nine hours ahead of UTC.
 	b.open("/portal/apps/" + app.ID + "/deliveries?since=2020-01-01T00:00:00Z")
+	require.Equal(t, view+"/apps/"+app.ID+"/deliveries", b.read("location.origin + location.pathname"), "a reload keeps to this link")
 	require.Equal(t, "2020-01-01T09:00", b.read(`document.getElementById("since").value`))
 	created := app.Rows("")[0].CreatedAt
 	require.Contains(t, b.read(`document.querySelector("td time").textContent`), created.Add(9*time.Hour).Format("15:04:05"))
@@ -99,9 +108,14 @@ func TestInABrowserACustomerDoesTheSameAlone(t *testing.T) {
 func TestInABrowserAsynqmonPausesAndResumes(t *testing.T) {
 	t.Parallel()
 	server := h.Serve(t)
-	app, receiver := withParkedRetry(t, server)
 	b := newBrowser(t, server.URL)
 	b.signIn(h.AdminKey)
+	asynqmonJourney(b, server)
+}
+
+func asynqmonJourney(b *browser, server *h.Server) {
+	t := b.t
+	app, receiver := withParkedRetry(t, server)
 	b.press("Queues")
 	press := func(label string) {
 		row := `[...document.querySelectorAll("tbody tr")].find(row => row.innerText.includes("org:` + app.OrgID + `"))`

@@ -23,7 +23,7 @@ func TestPagesKnowAnEventByItsCallersID(t *testing.T) {
 	assert.Equal(t, []string{id}, list.events())
 	assert.Equal(t, "/dashboard"+path+id, list.Find(".row-link").AttrOr("href", ""))
 	assert.Equal(t, "/dashboard"+path+id, admin.get("/dashboard"+query).ok().url.Path)
-	assert.Equal(t, "/portal"+path+id, customer.get("/portal/apps/"+app.ID+query).ok().url.Path)
+	assert.Regexp(t, "^"+viewPath+path+id+"$", customer.get("/portal/apps/"+app.ID+query).ok().url.Path)
 	assert.Equal(t, app.Row(id).Body, admin.get("/dashboard"+path+id+"/body").ok().body)
 
 	other.Publish("a", `2`, h.JSON{"id": id})

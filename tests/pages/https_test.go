@@ -63,6 +63,6 @@ func TestInABrowserThePagesWorkBehindNginxWithHTTPS(t *testing.T) {
 	useSite("/dashboard")
 
 	b.open(portalLink(app))
-	require.Equal(t, proxy.URL+"/portal", b.read("location.href"))
-	useSite("/portal")
+	require.Regexp(t, "^"+proxy.URL+viewPath+"$", b.read("location.href"))
+	useSite(b.read("location.pathname"))
 }

@@ -54,6 +54,9 @@ func (v *visitor) signIn(key string) *page {
 	return v.get("/dashboard").submit("/sign-in", "key", key)
 }
 
+// viewPath matches the start of the addresses that a portal link leads to.
+const viewPath = `/portal/v/\w+`
+
 func portalLink(app *h.App, fields ...h.JSON) string {
 	return h.Decode[struct{ URL string }](app.Post("/portal-links", h.JSON{}.With(fields...)), http.StatusCreated).URL
 }
@@ -61,8 +64,13 @@ func portalLink(app *h.App, fields ...h.JSON) string {
 func inPortal(t *testing.T, base string, app *h.App) *visitor {
 	t.Helper()
 	v := newVisitor(t, base)
-	v.get(strings.TrimPrefix(portalLink(app), base)).ok()
+	v.follow(portalLink(app))
 	return v
+}
+
+func (v *visitor) follow(link string) *page {
+	v.t.Helper()
+	return v.get(strings.TrimPrefix(link, v.base)).ok()
 }
 
 func (v *visitor) do(method, path, body string) *page {

@@ -46,7 +46,7 @@ func TestASessionEndsWithItsKeyLinkOrApp(t *testing.T) {
 	app := server.NewApp()
 	link := strings.TrimPrefix(portalLink(app), server.URL)
 	first, second := newVisitor(t, server.URL), newVisitor(t, server.URL)
-	require.Equal(t, "/portal", first.get(link).ok().url.RequestURI())
+	require.Regexp(t, "^"+viewPath+"$", first.get(link).ok().url.RequestURI())
 	second.get(link).ok()
 	second.get(strings.Replace(link, "/portal", "/dashboard", 1))
 	require.False(t, second.isSignedIn(), "a portal link does not open the dashboard")
