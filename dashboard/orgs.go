@@ -105,8 +105,7 @@ func (v *visit) createPortalLink() error {
 	if err != nil {
 		return err
 	}
-	wanted := models.NewPortalLink{ExpiresInSeconds: seconds}
-	wanted.ReadOnly = v.form.Get("read_only") != ""
+	wanted := models.NewPortalLink{ExpiresInSeconds: seconds, ReadOnly: v.form.Get("read_only") != ""}
 	if who := v.form.Get("actor.id"); who != "" {
 		wanted.Actor = &models.LinkActor{ID: who, Name: who}
 	}

@@ -91,7 +91,7 @@ func (s *stage) browse(t *testing.T) *browser {
 	b := newBrowser(t, s.URL, "status of 404", "status of 422", // pages that are refusals
 		"A negative value is not valid") // from asynqmon's charts, when a screenshot shrinks the window for a moment
 	b.signIn(h.AdminKey)
-	b.open(portalLink(s.app))
+	b.open(portalLink(s.app, h.JSON{"return_url": "https://app.example.com/settings"}))
 	return b
 }
 
