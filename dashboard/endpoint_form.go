@@ -148,6 +148,9 @@ func (v *visit) updateEndpoint() error {
 	if err == nil {
 		_, err = v.Service.UpdateEndpoint(v, v.caller, v.app.ID, v.endpointID(), change)
 	}
+	if err == nil {
+		v.form.Values.Del("sample") // what a preview is tried on is no edit
+	}
 	return v.edited(err, v.endpointPath())
 }
 
