@@ -195,7 +195,7 @@ function previewExpressions() {
   let latest = 0;
   async function preview() {
     const asked = ++latest;
-    const body = new URLSearchParams([...new FormData(form), ["preview", "true"]]);
+    const body = new URLSearchParams([...new FormData(form), ["preview", "true"], ["sample", form.elements.sample.value]]);
     const page = await fetch(form.action, { method: "POST", body }).then((response) => response.text(), () => "");
     const fresh = new DOMParser().parseFromString(page, "text/html").getElementById("preview");
     if (asked === latest) result.replaceChildren(...(fresh?.childNodes ?? ["Doorstep did not give a preview. Try again."]));

@@ -68,6 +68,7 @@ func TestInABrowserLineEndsAreNoEdit(t *testing.T) {
 	server := h.Shared(t)
 	app := server.NewApp()
 	endpoint := app.AddEndpoint(h.NewReceiver(t).URL, h.JSON{"description": "two\nlines", "headers": h.JSON{"A": "1", "B": "2"}})
+	app.Publish("invoice.paid", `1`) // for the form to offer as a sample
 	b := newBrowser(t, server.URL)
 	b.open(portalLink(app))
 	b.open("/portal/apps/" + app.ID + "/endpoints/" + endpoint.ID + "/edit")
