@@ -32,5 +32,4 @@ bench: build ## Measure on a fresh stack (SCENARIOS, BENCHFLAGS, OUTPOST: see be
 
 bench-calls: build typescript ## Time every page, SDK call and command on a large store and a small one (BENCHFLAGS)
 	@scripts/test-deps postgres redis
-	cd $(TYPESCRIPT) && npx tsc -p test
 	go run ./bench/calls $(BENCHFLAGS)

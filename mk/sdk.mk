@@ -27,7 +27,7 @@ $(NODE_MODULES): $(TYPESCRIPT)/package-lock.json
 # The package's own tests need a server, so tests/clients runs them.
 typescript: $(TYPESCRIPT)/dist/index.js
 
-$(TYPESCRIPT)/dist/index.js: $(NODE_MODULES) $(wildcard $(TYPESCRIPT)/src/*.ts)
+$(TYPESCRIPT)/dist/index.js: $(NODE_MODULES) $(wildcard $(TYPESCRIPT)/src/*.ts $(TYPESCRIPT)/*.json)
 	cd $(TYPESCRIPT) && npm run --silent build
 
 lint-typescript: typescript

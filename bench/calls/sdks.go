@@ -121,9 +121,9 @@ func readThousand[T any](items iter.Seq2[T, error]) error {
 	return fmt.Errorf("there were only %d", count)
 }
 
-// tourTypeScriptSDK runs the SDK's own tour, which `make bench-calls` compiles.
+// tourTypeScriptSDK runs the SDK's own tour.
 func tourTypeScriptSDK(ctx context.Context, s *site) {
-	cmd := exec.CommandContext(ctx, "node", "sdk/typescript/build/tour.js")
+	cmd := exec.CommandContext(ctx, "node", "sdk/typescript/test/tour.ts")
 	cmd.Env, cmd.Stderr = s.environment(), os.Stderr
 	var times []struct {
 		Name string  `json:"name"`

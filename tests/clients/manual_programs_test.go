@@ -69,7 +69,7 @@ func (r *reader) tryTypeScript(t *testing.T, examples []string) {
 		programs = append(programs, newProgram(i, code))
 		writeFile(t, dir, programs[i].name+".ts", programs[i].code)
 	}
-	writeFile(t, dir, "tsconfig.json", `{"compilerOptions": {"strict": true, "module": "nodenext", "target": "es2022", "skipLibCheck": true}}`)
+	writeFile(t, dir, "tsconfig.json", `{"compilerOptions": {"strict": true, "module": "nodenext", "types": ["node"], "skipLibCheck": true}}`)
 	mustRun(t, command(t, dir, nil, "node", "node_modules/typescript/bin/tsc"))
 	for _, p := range programs {
 		r.tryProgram(t, p, command(t, dir, r.env, "node", p.name+".js"))

@@ -24,18 +24,19 @@ func typeScriptPackage(t *testing.T) string {
 	return filepath.Join(h.Root(), "sdk", "typescript")
 }
 
-// newNodeProject returns an empty project that has the package as npm packs it, and Express.
+// newNodeProject returns an empty project in which npm has installed the packed package, with no network.
+// Express, the compiler and Node's types are the checkout's.
 func newNodeProject(t *testing.T) string {
 	t.Helper()
 	source, dir := typeScriptPackage(t), t.TempDir()
-	archive := mustRun(t, command(t, source, nil, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", dir))
-	installed := filepath.Join(dir, "node_modules", "@doorstep", "sdk")
-	require.NoError(t, os.MkdirAll(installed, 0o700))
-	mustRun(t, command(t, dir, nil, "tar", "-xzf", strings.TrimSpace(archive), "--strip-components=1", "-C", installed))
-	for _, name := range []string{"openapi-fetch", "express", "@types", "typescript"} {
+	writeFile(t, dir, "package.json", `{"type": "module"}`)
+	archives := mustRun(t, command(t, source, nil, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", dir,
+		".", "./node_modules/openapi-fetch", "./node_modules/openapi-typescript-helpers"))
+	install := []string{"install", "--offline", "--no-audit", "--no-fund"}
+	mustRun(t, command(t, dir, nil, "npm", append(install, strings.Fields(archives)...)...))
+	for _, name := range []string{"express", "@types", "typescript"} {
 		require.NoError(t, os.Symlink(filepath.Join(source, "node_modules", name), filepath.Join(dir, "node_modules", name)))
 	}
-	writeFile(t, dir, "package.json", `{"type": "module"}`)
 	return dir
 }
 

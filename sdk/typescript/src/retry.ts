@@ -23,24 +23,14 @@ export function retrying(options: RetryOptions, keyed = false): (request: Reques
   const { maxRetries = 5, timeoutSeconds = 90, onRetry, fetch = globalThis.fetch } = options;
 
   async function attempt(request: Request, body: ArrayBuffer | null): Promise<Response> {
-    // Node 20 can garbage-collect an AbortSignal.timeout before it fires.
-    const timeout = new AbortController();
-    const timer = setTimeout(
-      () => timeout.abort(new DOMException("no answer in time", "TimeoutError")),
-      timeoutSeconds * 1000,
-    );
-    try {
-      const { url, method, headers } = request;
-      const signal = AbortSignal.any([request.signal, timeout.signal]);
-      // A redirect that is followed turns a POST into a GET.
-      const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
-      // The body is read here so that a connection lost halfway through it is retried too.
-      const text = await response.text();
-      if (!response.ok) throw new DoorstepError(response, text);
-      return new Response(text || null, response);
-    } finally {
-      clearTimeout(timer);
-    }
+    const { url, method, headers } = request;
+    const signal = AbortSignal.any([request.signal, AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000))]);
+    // A redirect that is followed turns a POST into a GET.
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    // The body is read here so that a connection lost halfway through it is retried too.
+    const text = await response.text();
+    if (!response.ok) throw new DoorstepError(response, text);
+    return new Response(text || null, response);
   }
 
   return async (request) => {

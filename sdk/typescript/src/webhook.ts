@@ -137,7 +137,7 @@ function bytesOf(body: unknown): Uint8Array {
 }
 
 function fromBase64(text: string): Bytes | undefined {
-  return base64Form.test(text) ? Uint8Array.from(atob(text), (character) => character.charCodeAt(0)) : undefined;
+  return base64Form.test(text) ? Uint8Array.fromBase64(text) : undefined;
 }
 
 /** The key is what follows whsec_, decoded with or without its padding, or else the bytes of the text itself. */

@@ -1,6 +1,9 @@
 // These need a server, which `make test` starts.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { describe, test } from "node:test";
 import { Doorstep, type DoorstepOptions, unwrap } from "@doorstep/sdk";
 
@@ -13,10 +16,8 @@ async function newApp(): Promise<string> {
   return (await unwrap(client.api.POST("/v1/orgs", { body: { id: randomUUID() } }))).id;
 }
 
-async function ids<Item>(items: AsyncIterable<Item>, id: (item: Item) => string): Promise<string[]> {
-  const all = [];
-  for await (const item of items) all.push(id(item));
-  return all;
+function ids<Item>(items: AsyncIterable<Item>, id: (item: Item) => string): Promise<string[]> {
+  return Array.fromAsync(items, id);
 }
 
 /** A client whose first call reaches the server, but is answered by `instead`. */
@@ -73,6 +74,16 @@ describe("the client", { concurrency: true }, () => {
     const start = performance.now();
     await losingFirstAnswer(busy).publish(app, event);
     assert.ok(performance.now() - start >= 990);
+  });
+
+  test("a try that gets no answer times out, though garbage is collected meanwhile", async (t) => {
+    const silent = createServer(() => gc?.()).listen(0, "127.0.0.1");
+    t.after(() => silent.close().closeAllConnections());
+    await once(silent, "listening");
+    assert.ok(gc, "run node with --expose-gc");
+    const url = `http://127.0.0.1:${(silent.address() as AddressInfo).port}`;
+    const impatient = connect({ url, timeoutSeconds: 0.3005, maxRetries: 0 });
+    await assert.rejects(impatient.publish("shop", event), { name: "TimeoutError" });
   });
 
   test("what could happen twice is not repeated", async () => {
