@@ -20,7 +20,7 @@ contents:
   - {src: packaging/doorstep.service, dst: /usr/lib/systemd/system/doorstep.service}
   - {src: packaging/doorstep.env, dst: /etc/doorstep/doorstep.env, type: config|noreplace, file_info: {mode: 0600}}
   - {src: LICENSE, dst: /usr/share/doc/doorstep/copyright}
-  - {src: docs/*.md, dst: /usr/share/doc/doorstep/}
+  - {src: "${STAGE}/debian", dst: /usr/share/doc/doorstep, type: tree, expand: true}
 scripts:
   postinstall: packaging/postinstall
   preremove: packaging/preremove
