@@ -15,7 +15,7 @@ publicURL: http://127.0.0.1:8080
 secret: doorstep
 # Settings from other Secrets, which win over that one, as in DATABASE_URL: {name: postgres-app, key: uri}
 secretRefs: {}
-# Settings that are not secret, as in DOORSTEP_RETENTION: 90d
+# Settings that are not secret, as in DOORSTEP_RETENTION: 90d. The chart sets DOORSTEP_LISTEN and DOORSTEP_PUBLIC_URL.
 settings: {}
 
 api:

@@ -136,10 +136,10 @@ func TestChartRefusesSlips(t *testing.T) {
 		"api.replica=3,worker.resources.limits.memory=512m,image.tag=1,publicURL=example.com,secretRefs.REDIS_URL.name=redis": {
 			"'replica'", "/worker/resources/limits/memory", "/image/tag", "/publicURL", "/secretRefs/REDIS_URL",
 		},
-		"settings.DOORSTEP_ADMIN_KEY=hunter2,settings.DOORSTEP_SMTP_URL=smtp://me:hunter2@mail,settings.DOORSTEP_LISTEN=80": {
-			"DOORSTEP_ADMIN_KEY", "DOORSTEP_SMTP_URL", "DOORSTEP_LISTEN",
-		},
-		"ingress.enabled=true": {"needs a publicURL with a host name"},
+		"settings.DOORSTEP_LISTEN=80":                              {"DOORSTEP_LISTEN"},
+		"settings.DOORSTEP_ADMIN_KEY=hunter2":                      {"DOORSTEP_ADMIN_KEY holds a secret"},
+		"settings.DOORSTEP_SMTP_URL=smtp://me:hunter2@mail":        {"DOORSTEP_SMTP_URL holds a secret"},
+		"ingress.enabled=true":                                     {"needs a publicURL with a host name"},
 		"ingress.enabled=true,publicURL=https://example.com/hooks": {"must strip"},
 		"settings.TZ=UTC,secretRefs.TZ.name=a,secretRefs.TZ.key=b": {"TZ is in both"},
 	} {

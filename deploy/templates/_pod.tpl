@@ -48,6 +48,10 @@ env:
   {{- end }}
   {{- /* toJson keeps a large number from becoming 1e+06. Kubernetes expands $(NAME), and reads $$ as $. */}}
   {{- $text := kindIs "string" $value | ternary $value (toJson $value) }}
+  {{- $isSecret := regexMatch `^(DATABASE_URL|REDIS_URL|PGPASSWORD|DOORSTEP_\w+_(KEY|SECRET)|OTEL_\w+_HEADERS)$` $name }}
+  {{- if or $isSecret (regexMatch `^[\w+]+://[^/]*@` $text) }}
+  {{- fail (printf "settings.%s holds a secret: put it in a Secret, named by secret or secretRefs" $name) }}
+  {{- end }}
   - {name: {{ quote $name }}, value: {{ replace "$" "$$" $text | quote }}}
   {{- end }}
   {{- range $name, $reference := .secretRefs }}
