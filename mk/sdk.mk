@@ -2,7 +2,7 @@
 
 TYPESCRIPT := sdk/typescript
 OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
-GENERATED := sdk/openapi.json sdk/doorstep/api.gen.go $(TYPESCRIPT)/src/schema.ts
+GENERATED := sdk/openapi.json sdk/doorstep/api.gen.go $(TYPESCRIPT)/src/schema.ts $(PYTHON_GENERATED)
 NODE_MODULES := $(TYPESCRIPT)/node_modules/.package-lock.json
 
 # Writes the generated files into a scratch directory, and compares or copies each with the command given.
@@ -11,6 +11,7 @@ define with-generated
 	go run ./scripts/openapi >"$$fresh/openapi.json"; \
 	go -C sdk/doorstep run $(OAPI_CODEGEN) -config codegen/config.yaml "$$fresh/openapi.json" >"$$fresh/api.gen.go"; \
 	node $(TYPESCRIPT)/codegen/schema.js "$$fresh/openapi.json" >"$$fresh/schema.ts"; \
+	$(call generate-python,"$$fresh"); \
 	for file in $(GENERATED); do $(1) "$$fresh/$${file##*/}" "$$file" $(2); done
 endef
 

@@ -1,4 +1,8 @@
-import hashlib, hmac, re, time
+import hashlib
+import hmac
+import re
+import time
+
 
 def is_genuine(body: bytes, header: str | None, secret: str) -> bool:
     """header is the value of x-doorstep-signature, if the request has one."""

@@ -103,7 +103,7 @@ func (r *reader) follow(t *testing.T, examples []example) {
 		case "yaml":
 			require.NoError(t, yaml.Unmarshal([]byte(e.code), new(map[string]any)), e.code)
 		case "python":
-			r.tryPythonVerifier(t, e.code)
+			r.tryPython(t, e.code)
 		case "go", "ts":
 			programs[e.language] = append(programs[e.language], e.code)
 		default:
