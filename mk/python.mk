@@ -3,7 +3,7 @@
 PYTHON_SDK := sdk/python
 PYTHON_BIN := bin/conda/python-sdk/bin
 PYTHON_GENERATED := $(addprefix $(PYTHON_SDK)/src/doorstep/,models.py params.py _operations.py)
-PYTHON_EXAMPLES := bin/python-examples
+PYTHON_EXAMPLES := bin/manual_examples
 RUFF := $(PYTHON_BIN)/ruff --config ruff.toml
 MYPY := $(PYTHON_BIN)/mypy --config-file $(PYTHON_SDK)/pyproject.toml --cache-dir bin/mypy-cache
 
@@ -20,7 +20,7 @@ wheel: python-tools ## Build the Python SDK's wheel in dist/ (WHEEL_DIR)
 
 # The manual's examples are checked as files, each named after its page and the line that it starts on.
 lint-python: python-tools
-	@rm -rf $(PYTHON_EXAMPLES) && mkdir -p $(PYTHON_EXAMPLES)
+	@rm -rf $(PYTHON_EXAMPLES) && mkdir -p $(PYTHON_EXAMPLES) && touch $(PYTHON_EXAMPLES)/__init__.py
 	@cd docs && awk '/^```/ { out = "" } out { print > out } \
 		/^```python/ { page = FILENAME; gsub(/[.-]/, "_", page); out = "../$(PYTHON_EXAMPLES)/" page "_" FNR ".py" }' *.md
 	$(RUFF) check . $(PYTHON_EXAMPLES)/*.py

@@ -18,8 +18,9 @@ var pythonWheel struct {
 	installedIn string
 }
 
-func pythonInterpreter() string {
-	return filepath.Join(h.Root(), "bin", "conda", "python-sdk", "bin", "python")
+func pythonInterpreter(t *testing.T) string {
+	t.Helper()
+	return h.CondaProgram(t, "python-sdk", "python")
 }
 
 // installedPythonSDK builds the wheel and installs it outside the checkout, once, and returns where it is imported from.
@@ -31,7 +32,7 @@ func installedPythonSDK(t *testing.T) string {
 		dir := h.TempDir(t)
 		mustRun(t, command(t, h.Root(), nil, "make", "wheel", "WHEEL_DIR="+dir))
 		// With no index, pip requires that the dependencies which the wheel declares are there already.
-		mustRun(t, command(t, dir, nil, pythonInterpreter(),
+		mustRun(t, command(t, dir, nil, pythonInterpreter(t),
 			"-m", "pip", "install", "--no-index", "--find-links", dir, "--prefix", dir, "doorstep-sdk"))
 		markers, err := filepath.Glob(filepath.Join(dir, "lib*", "python*", "site-packages", "doorstep", "py.typed"))
 		require.NoError(t, err)
@@ -44,7 +45,7 @@ func installedPythonSDK(t *testing.T) string {
 // withPythonSDK returns the arguments with which env runs a Python that has the installed wheel.
 func withPythonSDK(t *testing.T, args ...string) []string {
 	t.Helper()
-	return append([]string{"PYTHONPATH=" + installedPythonSDK(t), pythonInterpreter(), "-u", "-X", "utf8"}, args...)
+	return append([]string{"PYTHONPATH=" + installedPythonSDK(t), pythonInterpreter(t), "-u", "-X", "utf8"}, args...)
 }
 
 func pythonCommand(t *testing.T, dir string, env h.Env, args ...string) *exec.Cmd {

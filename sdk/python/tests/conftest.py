@@ -1,6 +1,7 @@
 """The client's tests need a server, which `make test` starts. Each runs with both clients."""
 
 import asyncio
+import contextvars
 import inspect
 import os
 import uuid
@@ -20,7 +21,9 @@ class Blocking:
     def __getattr__(self, name):
         def call(*args, **kwargs):
             result = getattr(self.client, name)(*args, **kwargs)
-            return self.iterate(result) if inspect.isasyncgen(result) else self.runner.run(result)
+            if inspect.isasyncgen(result):
+                return self.iterate(result)
+            return self.runner.run(result, context=contextvars.copy_context())
 
         return call
 
@@ -71,6 +74,12 @@ def connect(request, network, monkeypatch):
 @pytest.fixture
 def client(connect):
     return connect()
+
+
+@pytest.fixture
+def receiver_url():
+    """Where an endpoint can point: a path that the server under test does not have."""
+    return os.environ["DOORSTEP_URL"] + "/no-receiver"
 
 
 @pytest.fixture

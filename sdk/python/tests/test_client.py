@@ -72,8 +72,8 @@ def test_the_feed_waits_and_carries_on_from_a_cursor(client, app):
     assert [event.id for event in next(client.follow_events(app, cursor=cursors[0])).data] == ids[1:]
 
 
-def test_a_change_tells_a_field_that_is_left_out_from_none(client, app):
-    endpoint = client.create_endpoint(app, url="http://127.0.0.1:9/never-called", per_minute=60)
+def test_a_change_tells_a_field_that_is_left_out_from_none(client, app, receiver_url):
+    endpoint = client.create_endpoint(app, url=receiver_url, per_minute=60)
     assert client.update_endpoint(app, endpoint.id, description="Billing").per_minute == 60
     assert client.update_endpoint(app, endpoint.id, per_minute=None).per_minute is None
     with pytest.raises(APIError, match="descripton"):
@@ -97,6 +97,28 @@ def test_a_bulk_job_is_previewed_and_started(client, app):
     assert client.get_bulk_job(client.start_bulk_job("erase", {"app": app}).id).filter.app == app
 
 
+def test_the_other_kinds_of_answer_are_read(client, app, receiver_url):
+    oauth2 = {"token_url": receiver_url, "client_id": "shop", "client_secret": "made up"}
+    endpoint = client.put_endpoint(app, "billing", url=receiver_url, oauth2=oauth2)
+    assert endpoint.oauth2.client_id == "shop"
+    assert client.rotate_secret(app, endpoint.id).secret != endpoint.secret
+    assert "1.10" in client.preview_endpoint(app, endpoint.id, type="a", data=b"1.10").body
+    result = client.test_endpoint(app, endpoint.id)
+    assert not result.ok
+    assert client.get_event(app, result.event_id).deliveries[0].endpoint_id == endpoint.id
+    recovery = client.recover(app, endpoint.id, since=endpoint.created_at)
+    assert client.get_recovery(app, recovery.id).since == recovery.since
+    assert client.create_portal_link(app).expires_at > endpoint.created_at
+    assert client.get_org(app).usage.endpoints == 1
+    assert {entry.org_id for entry in client.all_audit_entries(org=app)} == {app}
+    assert any(each.built_in for each in client.all_formats())
+
+    event_type = f"python.{app}"
+    assert client.put_event_type(event_type).example is None
+    assert client.put_event_type(event_type, example={"total": 42}).example == {"total": 42}
+    client.delete_event_type(event_type)
+
+
 def test_what_a_newer_server_adds_is_no_error(connect):
     result = {"data": [{"effect": "merged", "novelty": 1}], "stored": True}
     client = connect(lambda *_: httpx.Response(200, json=result))
@@ -104,7 +126,7 @@ def test_what_a_newer_server_adds_is_no_error(connect):
 
 
 def test_an_id_cannot_name_another_path(connect):
-    client = connect(lambda *_: httpx.Response(204), url=" http://127.0.0.1:9/hooks/ ")
+    client = connect(lambda *_: httpx.Response(204), url=" https://example.com/hooks/ ")
     client.delete_endpoint("acme", "../a?b#c")
     assert client.requests[0].url.raw_path == b"/hooks/v1/apps/acme/webhook-endpoints/..%2Fa%3Fb%23c"
     for bad in ("", "..", None):

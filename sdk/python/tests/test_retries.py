@@ -48,8 +48,8 @@ def test_an_event_with_an_id_gets_no_key_beside_it(client, app):
     assert client.get_event(app, "invoice:1").event_id == "invoice:1"
 
 
-def test_an_endpoint_whose_answer_is_lost_is_created_once(connect, client, app):
-    created = connect(lose_first_answer).create_endpoint(app, url="http://127.0.0.1:9/never-called")
+def test_an_endpoint_whose_answer_is_lost_is_created_once(connect, client, app, receiver_url):
+    created = connect(lose_first_answer).create_endpoint(app, url=receiver_url)
     assert created.secret
     assert [endpoint.id for endpoint in client.all_endpoints(app)] == [created.id]
 
