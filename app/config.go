@@ -25,6 +25,7 @@ import (
 	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/sdk/webhook"
+	"doorstep/tracing/otlp"
 )
 
 const minAdminKeyLength = 24
@@ -42,6 +43,7 @@ type Config struct {
 	InlineMax int
 	LogLevel  slog.Level
 	Mailer    *mailer.Mailer
+	Tracing   otlp.Variables
 	// EgressProxy is nil if attempts go direct.
 	EgressProxy *send.Proxy
 	// BrandName and BrandColor are how the portal presents the operator.
@@ -107,6 +109,7 @@ func (s *settings) config() Config {
 		}
 		return mailer.New(smtpURL, setting(s, "DOORSTEP_MAIL_FROM", required, parseMailFrom))
 	})
+	cfg.Tracing = otlp.VariablesOf(s.environ)
 	return cfg
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/gofiber/fiber/v2"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"doorstep/handlers"
 	"doorstep/internal/descriptors"
@@ -35,6 +36,7 @@ type Server struct {
 	engine   *jobs.Engine
 	service  *ops.Service
 	http     *fiber.App
+	spans    *sdktrace.TracerProvider // nil if tracing is off
 	failed   chan error
 
 	// workers make attempts and stop first; supporters serve them and stop last.
@@ -49,9 +51,15 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 		s.disconnect()
 		return nil, err
 	}
+	tracer, err := s.startTracing(ctx)
+	if err != nil {
+		s.disconnect()
+		return nil, err
+	}
+	log = tracer.Logger(log)
 	s.engine = jobs.New(jobs.Options{
 		Store: s.store, Redis: s.redis, Rules: cfg.Rules, Log: log, InlineMax: cfg.InlineMax, SweepInterval: cfg.SweepInterval,
-		EgressProxy: cfg.EgressProxy,
+		EgressProxy: cfg.EgressProxy, Tracer: tracer,
 	})
 	s.service = ops.New(s.engine, cfg.AdminKey, s.URL())
 	s.service.TrustedProxies = cfg.TrustedProxies
@@ -145,6 +153,7 @@ func (s *Server) Wait(ctx context.Context) (err error) {
 	s.supporters.cancel()
 	s.supporters.Wait()
 	s.disconnect()
+	s.stopTracing()
 	s.log.Info("stopped")
 	return err
 }

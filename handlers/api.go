@@ -145,6 +145,9 @@ func addDelete[Params any](a *api, r route, handle func(call, *Params) error) {
 
 func register[Params, Body, Output any](a *api, r route, handle func(call, *Params, Body) (*Output, error)) {
 	operation := a.operation(r)
+	if r.action == ops.Publish {
+		a.addTracing(&operation)
+	}
 	hasBody := reflect.TypeFor[Body]() != reflect.TypeFor[none]()
 	if hasBody {
 		operation.Errors = append(operation.Errors, http.StatusBadRequest, http.StatusRequestEntityTooLarge)
@@ -160,7 +163,7 @@ func register[Params, Body, Output any](a *api, r route, handle func(call, *Para
 			output, err = handle(call{ctx, admitted.caller}, params, body)
 		}
 		if err != nil {
-			return nil, problemOf(a.ops.Explain(err))
+			return nil, problemOf(a.ops.ExplainContext(ctx, err))
 		}
 		return output, nil
 	})

@@ -38,8 +38,10 @@ func NewServer(service *ops.Service, log *slog.Logger) *fiber.App {
 		},
 	})
 	server.Use(fiberrecover.New(fiberrecover.Config{
-		EnableStackTrace:  true,
-		StackTraceHandler: func(_ *fiber.Ctx, cause any) { log.Error("panic", "cause", cause, "stack", string(debug.Stack())) },
+		EnableStackTrace: true,
+		StackTraceHandler: func(c *fiber.Ctx, cause any) {
+			log.ErrorContext(c.UserContext(), "panic", "cause", cause, "stack", string(debug.Stack()))
+		},
 	}))
 	server.Use(closeIfUnread, closeIfWanted)
 	server.Get("/healthz", func(c *fiber.Ctx) error { return c.JSON(fiber.Map{"status": "ok"}) })

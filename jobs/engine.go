@@ -19,6 +19,7 @@ import (
 	"doorstep/jobs/send"
 	"doorstep/models"
 	"doorstep/models/store"
+	"doorstep/tracing"
 )
 
 // capacityBytes is how much event data a process holds in attempts at once.
@@ -31,6 +32,7 @@ type Options struct {
 	Rules         models.EndpointRules
 	EgressProxy   *send.Proxy // nil for none
 	Log           *slog.Logger
+	Tracer        *tracing.Tracer // nil for none
 	InlineMax     int
 	SweepInterval time.Duration
 }
@@ -51,6 +53,7 @@ func New(options Options) *Engine {
 	shares := descriptors.Share()
 	held := capacity.New(shares.Attempts, capacityBytes)
 	e := &Engine{Options: options, Observers: observe.New(options.Log), Evaluator: expression.NewEvaluator()}
+	e.Observers.Tracer = options.Tracer
 	e.attempts = &attempt.Runner{
 		Rules:     e.Rules,
 		Evaluator: e.Evaluator,

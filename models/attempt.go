@@ -83,10 +83,20 @@ type Lease struct {
 	Route   *Route
 	// Unfiltered, for a test or a send-again, passes the endpoint's filter.
 	Unfiltered bool
+	// Trace is nil unless the event's publish was traced.
+	Trace *Trace
 
 	// Evaluation is how long the endpoint's expressions took, and Transformed the body that they made, if any.
 	Evaluation  time.Duration
 	Transformed []byte
+}
+
+// A Trace places an attempt in the trace of its event's publish.
+type Trace struct {
+	// Parent is the span of the publish, as a W3C traceparent.
+	Parent string
+	// WaitingSince is the time of the publish, the attempt before, or the send-again or recovery.
+	WaitingSince time.Time
 }
 
 // Message returns what the attempt sends, and the form of its body.

@@ -2,6 +2,7 @@
 package ops
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"math"
@@ -15,6 +16,7 @@ import (
 	"doorstep/jobs"
 	"doorstep/models"
 	"doorstep/models/store"
+	"doorstep/tracing"
 )
 
 // A Service carries out operations for callers.
@@ -65,8 +67,16 @@ func (s *Service) Stopping() bool {
 	}
 }
 
+// Tracer returns nil if tracing is off.
+func (s *Service) Tracer() *tracing.Tracer { return s.engine.Tracer }
+
 // Explain returns an operation's error as one that its caller may see. A fault is logged and masked.
 func (s *Service) Explain(err error) *models.Error {
+	return s.ExplainContext(context.Background(), err)
+}
+
+// ExplainContext is Explain for a request that may have a trace, which the log then names.
+func (s *Service) ExplainContext(ctx context.Context, err error) *models.Error {
 	if refusal, ok := errors.AsType[*models.Error](err); ok {
 		return refusal
 	}
@@ -74,6 +84,6 @@ func (s *Service) Explain(err error) *models.Error {
 		s.engine.Observers.Complain("use Postgres", err)
 		return models.Unavailable("unavailable", "the database is unavailable; try again shortly")
 	}
-	s.log.Error("a request failed", "error", err)
+	s.log.ErrorContext(ctx, "a request failed", "error", err)
 	return models.Refuse(http.StatusInternalServerError, "internal", "something went wrong in Doorstep; its log has the cause")
 }

@@ -37,7 +37,7 @@ func (r *Runner) Run(lease *models.Lease, slot *limiter.Slot) *models.Report {
 	report.Lease = lease.WithoutData()
 	if report.Kind != models.ReportUnused {
 		r.Observers.Reported.Tell(report)
-		r.log(report)
+		r.log(r.Observers.Tracer.Attempted(report), report)
 	}
 	// A failure keeps its slot until it is recorded, so that attempts cannot run ahead of a hold or a rest.
 	// Nothing follows from a success but its record, so only a test's caller waits for that.
@@ -57,7 +57,8 @@ func (r *Runner) Run(lease *models.Lease, slot *limiter.Slot) *models.Report {
 func (r *Runner) prepareAndSend(lease *models.Lease, slot *limiter.Slot) (report *models.Report) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.Observers.Log.Error("panic in an attempt", "event", lease.Event.PublicID(), "cause", cause, "stack", string(debug.Stack()))
+			r.Observers.Log.ErrorContext(r.Observers.Tracer.ContextOf(lease), "panic in an attempt",
+				"event", lease.Event.PublicID(), "cause", cause, "stack", string(debug.Stack()))
 			report = lease.Fault("Doorstep met a fault of its own, which its log describes")
 		}
 	}()
@@ -99,8 +100,8 @@ var logLevels = map[models.ReportKind]slog.Level{
 	models.ReportExpressionFailed: slog.LevelDebug,
 }
 
-func (r *Runner) log(report *models.Report) {
-	ctx, level, lease := context.Background(), logLevels[report.Kind], report.Lease
+func (r *Runner) log(ctx context.Context, report *models.Report) {
+	level, lease := logLevels[report.Kind], report.Lease
 	if r.Observers.Log.Enabled(ctx, level) {
 		r.Observers.Log.Log(ctx, level, "attempt", "outcome", report.Kind, "org", lease.Route.OrgID, "app", lease.Event.AppID,
 			"endpoint", lease.Route.EndpointID, "event", lease.Event.PublicID(), "attempt", lease.Attempt,

@@ -1,4 +1,4 @@
-// Package observe is how the engine's parts say what they do: to the log, the metrics and the charts.
+// Package observe is how the engine's parts say what they do: to the log, the traces, the metrics and the charts.
 package observe
 
 import (
@@ -8,6 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"doorstep/models"
+	"doorstep/tracing"
 )
 
 // An Event has observers, which are added before the engine starts and must not block.
@@ -32,6 +33,8 @@ type ChoreRun struct {
 // Observers are told what the engine does.
 type Observers struct {
 	Log *slog.Logger
+	// Tracer is nil if tracing is off.
+	Tracer *tracing.Tracer
 	// Published has the number of new events of each request.
 	Published Event[int]
 	// Reported has what came of each lease that was used.

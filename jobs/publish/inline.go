@@ -85,7 +85,8 @@ func (p *Publisher) park(report *models.Report) {
 	route := report.Lease.Route
 	task := queue.Task{EventID: report.Lease.Event.ID, EndpointID: route.EndpointID}
 	if err := p.Redis.Queue(route.OrgID).Park(task, *report.Wait); err != nil {
-		p.Observers.Log.Debug("a retry has no task until it is due", "event", report.Lease.Event.PublicID(), "error", err)
+		p.Observers.Log.DebugContext(p.Observers.Tracer.ContextOf(report.Lease), "a retry has no task until it is due",
+			"event", report.Lease.Event.PublicID(), "error", err)
 	}
 }
 

@@ -67,7 +67,7 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 		return nil, blame(conflict, len(places))
 	}
 	defer p.pacer.wait(ctx, appID, len(distinct))()
-	receipt, err := p.commit(ctx, &store.Publication{AppID: appID, Events: distinct})
+	receipt, err := p.commit(ctx, &store.Publication{AppID: appID, Events: distinct, Traceparent: p.Observers.Tracer.Traceparent(ctx)})
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +85,7 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 		return nil, receipt.Refusal
 	}
 	p.Observers.Published.Tell(len(distinct) - len(receipt.Repeats))
+	p.Observers.Tracer.Published(ctx, appID, events, accepted)
 	return accepted, nil
 }
 

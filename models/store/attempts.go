@@ -60,7 +60,12 @@ type DueDelivery struct {
 func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 	leases := make([]*models.Lease, len(requests))
 	token, askedAt := newLeaseToken(), time.Now()
-	err := s.pools.Call(`SELECT n, attempts, cycle, unfiltered, app_id, caller_id, environment, type, tags, data, `+s.selectRoute()+`
+	var trace struct {
+		parent       pgtype.Text
+		waitingSince pgtype.Timestamptz
+	}
+	err := s.pools.Call(`SELECT traceparent, waiting_since,
+			n, attempts, cycle, unfiltered, app_id, caller_id, environment, type, tags, data, `+s.selectRoute()+`
 		FROM doorstep.take_leases($1, $2, $3, $4, $5)`,
 		[]any{
 			column(requests, func(r DueDelivery) pgtype.UUID { return uuidOf(r.Event) }),
@@ -72,7 +77,8 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 			var n, attempts, cycle int32
 			event := &models.Event{}
 			lease := &models.Lease{Token: token, AskedAt: askedAt, Event: event}
-			lease.Route, err = s.scanRoute(rows, &n, &attempts, &cycle, &lease.Unfiltered, &event.AppID, &event.CallerID,
+			lease.Route, err = s.scanRoute(rows, &trace.parent, &trace.waitingSince,
+				&n, &attempts, &cycle, &lease.Unfiltered, &event.AppID, &event.CallerID,
 				(*string)(&event.Environment), &event.Type, &event.Tags, (*pgtype.DriverBytes)(&event.Data))
 			if err != nil {
 				return err
@@ -80,6 +86,9 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 			event.ID = requests[n-1].Event
 			event.Pack() // the driver's bytes last only until the next row
 			lease.Cycle, lease.Attempt = int(cycle), int(attempts)+1
+			if trace.parent.Valid {
+				lease.Trace = &models.Trace{Parent: trace.parent.String, WaitingSince: trace.waitingSince.Time}
+			}
 			leases[n-1] = lease
 			return nil
 		})

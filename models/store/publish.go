@@ -20,6 +20,15 @@ type Publication struct {
 	TestEndpoint int64
 	// LockWait is how long one that is stored alone may wait for its app's lock, if longer than groupLockWait.
 	LockWait time.Duration
+	// Traceparent, if set, is stored with each event.
+	Traceparent string
+}
+
+func (p *Publication) trace(storedAt time.Time) *models.Trace {
+	if p.Traceparent == "" {
+		return nil
+	}
+	return &models.Trace{Parent: p.Traceparent, WaitingSince: storedAt}
 }
 
 // groupLockWait is short so that one app's large batch, which holds its lock, does not hold up a whole group.
@@ -78,7 +87,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 	var work Work
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+s.selectRoute()+`
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
@@ -89,6 +98,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 			column(items, func(i *item) pgtype.Text { return textOf(i.IdempotencyKey) }),
 			sparseColumn(items, func(i *item) string { return i.event.CallerID }),
 			sparseColumn(items, func(i *item) string { return i.OrderingKey }),
+			sparseColumn(items, func(i *item) string { return publications[i.request].Traceparent }),
 			column(items, func(i *item) pgtype.Text { return textOf(strings.Join(i.Tags, "\n")) }),
 			column(items, func(i *item) bool { return i.Inline == nil || *i.Inline }),
 			null(publications[0].TestEndpoint), max(publications[0].LockWait, groupLockWait).Milliseconds(),
@@ -113,6 +123,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 				work.Leases = append(work.Leases, &models.Lease{
 					Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route,
 					Unfiltered: publications[0].TestEndpoint != 0,
+					Trace:      publications[items[n-1].request].trace(askedAt),
 				})
 			}
 			if queued {

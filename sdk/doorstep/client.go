@@ -42,6 +42,12 @@ type Client struct {
 	OnRetry func(err error, wait time.Duration)
 	// HTTPClient makes the requests. It should not follow redirects, which turn a POST into a GET.
 	HTTPClient *http.Client
+	// InjectTrace, if it is set, adds the trace of a call's context to its headers. With OpenTelemetry:
+	//
+	//	client.InjectTrace = func(ctx context.Context, header http.Header) {
+	//		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
+	//	}
+	InjectTrace func(ctx context.Context, header http.Header)
 
 	url, key string
 }
@@ -104,6 +110,9 @@ func (c *Client) attempt(ctx context.Context, r *request, result any) error {
 	}
 	if req.URL.Host == "" || req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		return fmt.Errorf("the server's URL must start with https:// or http://; it is %q", c.url)
+	}
+	if c.InjectTrace != nil {
+		c.InjectTrace(ctx, req.Header)
 	}
 	req.Header.Set("Authorization", "Bearer "+c.key)
 	if r.body != nil {

@@ -3,7 +3,7 @@
 -- endpoint each, with the events whose deliveries to it were leased, and whether any were not.
 CREATE OR REPLACE FUNCTION doorstep.publish_requests(
     requests integer[], app_ids text[], ids uuid[], environments text[], types text[], datas bytea[], keys text[],
-    caller_ids text[], ordering_keys text[], tag_lists text[], inlines boolean[],
+    caller_ids text[], ordering_keys text[], traceparents text[], tag_lists text[], inlines boolean[],
     test_endpoint bigint, lock_wait_ms integer, offer jsonb)
 RETURNS TABLE (verdict text, first_id uuid, ns integer[], queued boolean, route doorstep.routes)
 LANGUAGE plpgsql
@@ -54,7 +54,7 @@ BEGIN
     END IF;
 
     made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines,
-        test_endpoint, true, offer, caller_ids, ordering_keys);
+        test_endpoint, true, offer, caller_ids, ordering_keys, traceparents);
     IF test_endpoint IS NOT NULL THEN
         UPDATE doorstep.backlog SET unfiltered = true WHERE event_id = ids[1] AND endpoint_pk + 0 = test_endpoint;
     END IF;

@@ -8,7 +8,7 @@
 CREATE OR REPLACE FUNCTION doorstep.store_events(
     ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
     inlines boolean[], test_endpoint bigint, numbered boolean, offer jsonb,
-    caller_ids text[] DEFAULT NULL, ordering_keys text[] DEFAULT NULL,
+    caller_ids text[] DEFAULT NULL, ordering_keys text[] DEFAULT NULL, traceparents text[] DEFAULT NULL,
     OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -37,9 +37,11 @@ BEGIN
         WHERE i.app_pk IS NOT NULL
     ), stored AS (
         INSERT INTO doorstep.events (
-            id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data, caller_id, ordering_key)
+            id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data, caller_id, ordering_key,
+            traceparent)
         SELECT ids[n], app_pk, first_seq + n - 1, takers IS NULL, environments[n], types[n], string_to_array(tag_lists[n], E'\n'), off,
-            doorstep.idempotency_digest(app_pk, environments[n], keys[n], caller_ids[n]), datas[n], caller_ids[n], ordering_keys[n]
+            doorstep.idempotency_digest(app_pk, environments[n], keys[n], caller_ids[n]), datas[n], caller_ids[n], ordering_keys[n],
+            traceparents[n]
         FROM input
         ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
         RETURNING true

@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION doorstep.take_leases(event_ids uuid[], endpoint_pks bigint[], urgents boolean[], token bigint, default_timeout integer)
 RETURNS TABLE (
     n integer, attempts integer, cycle integer, unfiltered boolean, app_id text, caller_id text, environment text, type text,
-    tags text[], data bytea, route doorstep.routes)
+    tags text[], data bytea, traceparent text, waiting_since timestamptz, route doorstep.routes)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off SET max_parallel_workers_per_gather = 0
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
@@ -36,10 +36,13 @@ BEGIN
         SET lease = token, lease_until = doorstep.lease_end(f.timeout_seconds),
             wait_reason = CASE b.wait_reason WHEN 'ordered' THEN 'ordered' ELSE coalesce(f.reason, b.wait_reason) END
         FROM free f WHERE b.ctid = f.tid
-        RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle, b.unfiltered
+        RETURNING f.n, f.app_id, b.event_id, b.endpoint_pk, b.attempts, b.cycle, b.unfiltered, b.due_at, b.tried_at
     )
     SELECT l.n::integer, l.attempts, l.cycle, l.unfiltered, l.app_id COLLATE "default", coalesce(v.caller_id, '') COLLATE "default",
-        v.environment COLLATE "default", v.type COLLATE "default", v.tags COLLATE "default", v.data,
+        v.environment COLLATE "default", v.type COLLATE "default", v.tags COLLATE "default", v.data, v.traceparent,
+        CASE WHEN v.traceparent IS NULL THEN NULL
+            WHEN l.cycle > 0 AND l.attempts = 0 THEN l.due_at -- sent again or recovered
+            ELSE doorstep.blocked_since(l.event_id, l.tried_at) END,
         (SELECT r FROM doorstep.routes r WHERE r.endpoint_pk = l.endpoint_pk)
-    FROM leased l, LATERAL (SELECT caller_id, environment, type, tags, data FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
+    FROM leased l, LATERAL (SELECT caller_id, environment, type, tags, data, traceparent FROM doorstep.events WHERE id = l.event_id OFFSET 0) v;
 END $$;

@@ -360,6 +360,9 @@ CREATE INDEX CONCURRENTLY endpoints_with_certificates ON doorstep.endpoints ((tl
 -- step: Let a notification name certificates
 ALTER TABLE doorstep.notifications ADD certificates jsonb;
 
+-- step: Let an event keep the trace of its publish
+ALTER TABLE doorstep.events ADD traceparent text;
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

@@ -7,6 +7,8 @@ export interface RetryOptions {
   timeoutSeconds?: number;
   /** Told of each failure that will be retried after the wait. */
   onRetry?: (error: unknown, waitSeconds: number) => void;
+  /** Adds the caller's trace to a call. With OpenTelemetry: `(headers) => propagation.inject(context.active(), headers)`. */
+  injectTrace?: (headers: Record<string, string>) => void;
   fetch?: typeof fetch;
 }
 
@@ -44,6 +46,9 @@ export function retrying(options: RetryOptions, keyed = false): (request: Reques
   }
 
   return async (request) => {
+    const trace: Record<string, string> = {};
+    options.injectTrace?.(trace);
+    for (const [name, value] of Object.entries(trace)) request.headers.set(name, value);
     const createsEndpoint = request.method === "POST" && request.url.endsWith("/webhook-endpoints");
     if (createsEndpoint && !request.headers.get("Idempotency-Key")) {
       request.headers.set("Idempotency-Key", crypto.randomUUID());
