@@ -49,7 +49,8 @@ func Start(ctx context.Context, variables Variables, version string, log *slog.L
 
 	exporter, err := newExporter(ctx, protocol)
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_*: %w", err)
+		checked.warn("OTEL_EXPORTER_OTLP_*", err, "tracing is off")
+		return nil, nil
 	}
 	process, err := resource.New(ctx,
 		resource.WithAttributes(semconv.ServiceName("doorstep"), semconv.ServiceVersion(version), semconv.ServiceInstanceID(rand.Text())),
