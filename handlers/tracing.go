@@ -17,7 +17,7 @@ func (a *api) addTracing(operation *huma.Operation) {
 		Description: "The caller's W3C trace. If the server traces, the publish and its attempts are spans in it. " +
 			"A malformed one is ignored.",
 	})
-	if a.ops.Tracer() != nil {
+	if a.ops != nil && a.ops.Tracer() != nil { // there is no service when only the document is wanted
 		operation.Middlewares = append(operation.Middlewares, a.tracePublish)
 	}
 }

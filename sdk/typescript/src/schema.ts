@@ -2630,6 +2630,8 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
+                /** @description The caller's W3C trace. If the server traces, the publish and its attempts are spans in it. A malformed one is ignored. */
+                traceparent?: string;
                 /** @description In place of idempotency_key. */
                 "Idempotency-Key"?: string;
             };
@@ -2698,6 +2700,8 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
+                /** @description The caller's W3C trace. If the server traces, the publish and its attempts are spans in it. A malformed one is ignored. */
+                traceparent?: string;
                 /** @description Gives each event that has no id or idempotency_key a key made of this and its place in the batch. */
                 "Idempotency-Key"?: string;
             };
