@@ -45,6 +45,7 @@ func (s *Server) inspectTheRest(ctx context.Context) {
 		_ = conn.Close(ctx) // it was only read from
 	}
 	findings = append(findings, s.cfg.Mailer.Inspect(ctx)...)
+	findings = append(findings, s.cfg.SSO.Inspect(ctx)...)
 	if ctx.Err() == nil {
 		logFindings(s.log, findings)
 	}

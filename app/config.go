@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,6 +24,7 @@ import (
 	"doorstep/mailer"
 	"doorstep/models"
 	"doorstep/sdk/webhook"
+	"doorstep/sso"
 )
 
 const minAdminKeyLength = 24
@@ -42,6 +42,8 @@ type Config struct {
 	InlineMax int
 	LogLevel  slog.Level
 	Mailer    *mailer.Mailer
+	// SSO is nil if only keys sign in.
+	SSO *sso.Provider
 	// EgressProxy is nil if attempts go direct.
 	EgressProxy *send.Proxy
 	// BrandName and BrandColor are how the portal presents the operator.
@@ -62,7 +64,7 @@ func readConfig() (Config, error) {
 
 // LoadConfig checks the variables. Its error names every one that is missing or wrong, and quotes none that is secret.
 func LoadConfig(environ map[string]string) (Config, error) {
-	s := &settings{environ: environ}
+	s := &settings{environ: maps.Clone(environ)}
 	cfg := s.config()
 	return cfg, errors.Join(s.problems...)
 }
@@ -101,6 +103,8 @@ func (s *settings) config() Config {
 		EgressProxy:    setting(s, "DOORSTEP_EGRESS_PROXY", "", parseEgressProxy),
 		TrustedProxies: setting(s, "DOORSTEP_TRUSTED_PROXIES", "", parseNetworks),
 	}
+	cfg.SSO = ssoSettings(s)
+	s.inline("OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS")
 	cfg.Mailer = setting(s, "DOORSTEP_SMTP_URL", "", func(smtpURL string) (*mailer.Mailer, error) {
 		if err := checkCredentials(smtpURL); err != nil {
 			return nil, err
@@ -116,33 +120,6 @@ func listenSetting(s *settings) string {
 
 func newLogger(cfg Config) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))
-}
-
-type settings struct {
-	environ  map[string]string
-	problems []error
-	// names are those that have been asked for.
-	names []string
-}
-
-// required, as a default, says that there is none.
-const required = "\x00"
-
-// setting parses a variable or its default, and notes any problem. With neither, it returns the zero value.
-func setting[T any](s *settings, name, fallback string, read func(string) (T, error)) (value T) {
-	s.names = append(s.names, name)
-	var err error
-	switch text := cmp.Or(strings.TrimSpace(s.environ[name]), fallback); text {
-	case "":
-	case required:
-		err = errors.New("must be set")
-	default:
-		value, err = read(text)
-	}
-	if err != nil {
-		s.problems = append(s.problems, fmt.Errorf("%s: %w", name, err))
-	}
-	return value
 }
 
 func parseAdminKey(text string) (string, error) {

@@ -69,7 +69,11 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 	if err != nil {
 		return err
 	}
-	keys.Admin = cmp.Or(strings.TrimSpace(environ["DOORSTEP_ADMIN_KEY"]), keys.Admin)
+	ownKey, err := (&settings{environ: environ}).variables().Value("DOORSTEP_ADMIN_KEY")
+	if err != nil {
+		return err
+	}
+	keys.Admin = cmp.Or(ownKey, keys.Admin)
 
 	services, err := startDevServices(ctx, dir)
 	if err != nil {
@@ -116,10 +120,11 @@ func runDev(ctx context.Context, out io.Writer, dir string, environ map[string]s
 // devEnvironment is the user's settings with dev's own servers and keys in place of any others.
 func devEnvironment(environ map[string]string, keys devKeys, services *devServices) map[string]string {
 	dev := maps.Clone(environ)
-	dev["DATABASE_URL"] = services.postgres.URL("postgres")
-	dev["REDIS_URL"] = services.redisURL
-	dev["DOORSTEP_ADMIN_KEY"] = keys.Admin
-	dev["DOORSTEP_ENCRYPTION_KEY"] = keys.Encryption
+	s := &settings{environ: dev}
+	s.override("DATABASE_URL", services.postgres.URL("postgres"))
+	s.override("REDIS_URL", services.redisURL)
+	s.override("DOORSTEP_ADMIN_KEY", keys.Admin)
+	s.override("DOORSTEP_ENCRYPTION_KEY", keys.Encryption)
 	dev["DOORSTEP_ALLOW_NETWORKS"] = strings.TrimRight(loopbackNetworks+","+environ["DOORSTEP_ALLOW_NETWORKS"], ", ")
 	dev["DOORSTEP_LOG_LEVEL"] = cmp.Or(environ["DOORSTEP_LOG_LEVEL"], "warn") // leaves the terminal to the webhooks
 	return dev

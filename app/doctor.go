@@ -24,9 +24,9 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check what a server would run on, and change nothing",
-		Long: `Checks Postgres, Redis, the encryption key, mail, any egress proxy and the limit on open files, with the settings
-that serve reads, and says what to do about each problem. It exits with 1 for a failure, or for what
-would refuse a start (fatal).`,
+		Long: `Checks Postgres, Redis, the encryption key, mail, any egress proxy or single sign-on, and the limit on open
+files, with the settings that serve reads, and says what to do about each problem. It exits with 1 for a failure,
+or for what would refuse a start (fatal).`,
 		Example: "  doorstep doctor\n  doorstep doctor --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -59,7 +59,7 @@ func examine(ctx context.Context, cfg Config) []models.Finding {
 	redis := redisdb.Open(cfg.Redis, func() string { return state.ID }, slog.New(slog.DiscardHandler))
 	defer redis.Close()
 	return slices.Concat(database, redis.Inspect(ctx), cfg.Mailer.Inspect(ctx), cfg.EgressProxy.Inspect(ctx),
-		[]models.Finding{checkDescriptors()})
+		cfg.SSO.Inspect(ctx), []models.Finding{checkDescriptors()})
 }
 
 func examineDatabase(ctx context.Context, cfg Config) (findings []models.Finding, state migrate.State) {

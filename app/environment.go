@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"doorstep/internal/parse"
+	"doorstep/internal/secretfile"
 )
 
 const settingPrefix = "DOORSTEP_"
@@ -76,6 +77,9 @@ func dotEnvVariables(log *slog.Logger) (map[string]string, error) {
 func knownVariables() []string {
 	s := &settings{}
 	s.config()
+	for _, name := range secretfile.Settings {
+		s.names = append(s.names, name+secretfile.Suffix)
+	}
 	return append(s.names, otherVariables...)
 }
 

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +91,7 @@ func relaySetting[T any](s relaySettings, variable, fallback string, read func(s
 		}
 	}
 	if flag := s.cmd.Flag(name); flag.Changed {
-		s.environ[variable] = flag.Value.String()
+		s.override(variable, flag.Value.String())
 	}
 	before := len(s.problems)
 	value := setting(s.settings, variable, fallback, read)
@@ -122,7 +121,7 @@ func installRelay(cmd *cobra.Command, database *pgxpool.Config) error {
 
 func runRelay(ctx context.Context, s relaySettings, database *pgxpool.Config) error {
 	url := relaySetting(s, "DOORSTEP_URL", "http://127.0.0.1:8080", parsePublicURL)
-	key := relaySetting(s, "DOORSTEP_KEY", cmp.Or(s.environ["DOORSTEP_ADMIN_KEY"], required), parseAPIKey)
+	key := relayKey(s)
 	listen := relaySetting(s, relayListenVariable, "", parseListen)
 	log := newLogger(Config{LogLevel: setting(s.settings, "DOORSTEP_LOG_LEVEL", "info", parseLogLevel)})
 	if err := s.err(); err != nil {
@@ -141,6 +140,15 @@ func runRelay(ctx context.Context, s relaySettings, database *pgxpool.Config) er
 		defer stop()
 	}
 	return mover.Run(ctx)
+}
+
+// relayKey reads the admin key only if it has no other, since that one's file may not be the relay's to read.
+func relayKey(s relaySettings) string {
+	hasOwn := s.has("DOORSTEP_KEY") || s.cmd.Flag("key").Value.String() != ""
+	if !hasOwn && s.has("DOORSTEP_ADMIN_KEY") {
+		return setting(s.settings, "DOORSTEP_ADMIN_KEY", required, parseAPIKey)
+	}
+	return relaySetting(s, "DOORSTEP_KEY", required, parseAPIKey)
 }
 
 func parseAPIKey(text string) (string, error) {

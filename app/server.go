@@ -55,6 +55,7 @@ func Start(ctx context.Context, cfg Config, role Role, log *slog.Logger) (s *Ser
 	})
 	s.service = ops.New(s.engine, cfg.AdminKey, s.URL())
 	s.service.TrustedProxies = cfg.TrustedProxies
+	s.service.SSO = cfg.SSO
 	s.http = handlers.NewServer(s.service, log)
 	s.addMetrics()
 	if role != RoleWorker {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"doorstep/internal/secretfile"
 	"doorstep/sdk/doorstep"
 )
 
@@ -56,8 +57,10 @@ func connectedToServer(cmd *cobra.Command, run func(*cobra.Command, *session, []
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON, one value a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		server = strings.TrimSpace(cmp.Or(server, os.Getenv("DOORSTEP_URL"), defaultURL))
-		key = strings.TrimSpace(cmp.Or(key, os.Getenv("DOORSTEP_KEY"), os.Getenv("DOORSTEP_ADMIN_KEY")))
+		key, err := apiKey(key)
 		switch {
+		case err != nil:
+			return Usagef("%w", err)
 		case !isHTTP(server):
 			return Usagef("--url or DOORSTEP_URL must be a URL such as %s, not %q", defaultURL, server)
 		case key == "":
@@ -74,6 +77,17 @@ func connectedToServer(cmd *cobra.Command, run func(*cobra.Command, *session, []
 		return run(cmd, s, args)
 	}
 	return cmd
+}
+
+// apiKey returns the first key that is given, and reads no file after it.
+func apiKey(flag string) (key string, err error) {
+	key = strings.TrimSpace(flag)
+	for _, name := range []string{"DOORSTEP_KEY", "DOORSTEP_ADMIN_KEY"} {
+		if key == "" && err == nil {
+			key, err = secretfile.Variables(os.Getenv).Value(name)
+		}
+	}
+	return key, err
 }
 
 func isHTTP(text string) bool {

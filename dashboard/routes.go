@@ -72,6 +72,8 @@ func dashboardRoutes() []route {
 	return slices.Concat(sharedRoutes(), bulkRoutes(), []route{
 		{"GET /sign-in", anyone, (*visit).signInForm, nil},
 		{"POST /sign-in", anyone, (*visit).signIn, (*visit).signInForm},
+		{"GET /sso", anyone, (*visit).startSSO, (*visit).signInForm},
+		{"GET /sso/callback", anyone, (*visit).finishSSO, (*visit).signInForm},
 		{"GET ", ops.ReadOrgs, (*visit).overview, nil},
 		{"GET /deliveries", ops.ReadOrgs, (*visit).deliveries, nil},
 

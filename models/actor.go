@@ -12,6 +12,7 @@ type ActorKind string
 // The kinds of actor.
 const (
 	ActorKey     ActorKind = "key"
+	ActorPerson  ActorKind = "person"
 	ActorPortal  ActorKind = "portal"
 	ActorCommand ActorKind = "command"
 	ActorSystem  ActorKind = "system"
@@ -21,7 +22,7 @@ const (
 
 // An Actor is who made a change.
 type Actor struct {
-	Kind ActorKind `json:"kind" doc:"key, portal, command, or system for Doorstep itself. More may be added." example:"key"`
+	Kind ActorKind `json:"kind" doc:"key, person for single sign-on, portal, command, or system for Doorstep itself. More may be added." example:"key"`
 	ID   string    `json:"id" doc:"For a key, its id, or admin for DOORSTEP_ADMIN_KEY." example:"key_m5x4t6w2y7b3c5dzk3v7q2"`
 	Name string    `json:"name" doc:"As it was at the time." example:"billing service"`
 }

@@ -12,13 +12,15 @@ const (
 )
 
 // A Pass is a link that signs in, or a browser's session. Only its token's hash is stored.
-// It stands for a key, for an app's customer, or for the operator's own key.
+// It stands for a key, for an app's customer, for a person, or for the operator's own key.
 type Pass struct {
 	bun.BaseModel `bun:"doorstep.passes,alias:p"`
 
 	Hash         []byte `bun:",pk"`
 	IsLink       bool
 	KeyPK, AppPK *int64
+	// ListedAs holds the entries of single sign-on's lists that let a person in. It is nil in any other pass.
+	ListedAs []string `bun:",array,nullzero"`
 	// AdminProof ties the pass to the operator's key, so that changing the key ends it.
 	AdminProof []byte `bun:",nullzero"`
 	ExpiresAt  time.Time

@@ -39,18 +39,18 @@ func holderOf(session *models.Pass, ip string) models.Author {
 	return models.Author{Actor: session.Actor, IP: ip, IsCustomer: session.AppPK != nil}
 }
 
-// issue gives a pass its token and stores it. With no key and no app it stands for the operator's own key.
+// issue gives a pass its token and stores it. With no key and no app it is tied to the operator's own key.
 func (s *Service) issue(ctx context.Context, by models.Author, action models.AuditAction, pass *models.Pass) error {
 	pass.Token = models.NewToken("dsp_")
 	pass.Hash = models.HashToken(pass.Token)
 	if pass.KeyPK == nil && pass.AppPK == nil {
-		pass.AdminProof = s.adminProof(pass.Token)
+		pass.AdminProof = s.adminProof(pass, pass.Token)
 	}
 	return s.store.CreatePass(ctx, by, action, pass)
 }
 
-func (s *Service) adminProof(token string) []byte {
-	return models.HashToken(string(s.adminHash) + token)
+func (s *Service) adminProof(pass *models.Pass, token string) []byte {
+	return models.HashToken(string(s.adminHash) + s.vouchedBy(pass) + token)
 }
 
 func (s *Service) pass(ctx context.Context, token string, isLink bool) (*models.Pass, error) {
@@ -59,7 +59,7 @@ func (s *Service) pass(ctx context.Context, token string, isLink bool) (*models.
 	}
 	pass, err := s.store.Pass(ctx, models.HashToken(token))
 	if err != nil || pass == nil || pass.IsLink != isLink ||
-		(pass.AdminProof != nil && subtle.ConstantTimeCompare(pass.AdminProof, s.adminProof(token)) != 1) {
+		(pass.AdminProof != nil && subtle.ConstantTimeCompare(pass.AdminProof, s.adminProof(pass, token)) != 1) {
 		return nil, cmp.Or[error](err, ErrUnauthenticated)
 	}
 	return pass, nil
@@ -80,6 +80,9 @@ func (s *Service) Session(ctx context.Context, token, ip string) (Caller, error)
 	session, err := s.pass(ctx, token, false)
 	if err != nil {
 		return Caller{}, err
+	}
+	if session.Role = s.presentRole(session); session.Role == "" {
+		return Caller{}, ErrUnauthenticated
 	}
 	if session.KeyPK != nil {
 		s.noteUse(*session.KeyPK)

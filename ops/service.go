@@ -15,6 +15,7 @@ import (
 	"doorstep/jobs"
 	"doorstep/models"
 	"doorstep/models/store"
+	"doorstep/sso"
 )
 
 // A Service carries out operations for callers.
@@ -35,6 +36,8 @@ type Service struct {
 	stopping   chan struct{}
 	// TrustedProxies say where requests came from. Set them before serving.
 	TrustedProxies models.Proxies
+	// SSO is nil if only keys sign in. Set it before serving.
+	SSO *sso.Provider
 	// Stop ends the long polls, and makes Stopping true.
 	Stop func()
 }

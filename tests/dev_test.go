@@ -75,5 +75,6 @@ func TestDevNeedsNoSetUpAndKeepsItsData(t *testing.T) {
 	}
 	key := runDev(t, dir, nil, holds(1))
 	assert.Equal(t, key, runDev(t, dir, nil, holds(2)))
-	assert.Equal(t, h.AdminKey, runDev(t, dir, h.Env{"DOORSTEP_ADMIN_KEY": h.AdminKey}, holds(3)))
+	own := h.Env{"DOORSTEP_ADMIN_KEY": h.AdminKey, "DATABASE_URL": "ignored"}
+	assert.Equal(t, h.AdminKey, runDev(t, dir, inFiles(t, own, "DOORSTEP_ADMIN_KEY", "DATABASE_URL"), holds(3)))
 }

@@ -10,6 +10,7 @@ import (
 var pageWords = strings.NewReplacer(
 	"set its status to active", "turn it on",
 	" (max_endpoints)", "",
+	"a key of the role", "the role",
 	"the networks in DOORSTEP_ALLOW_NETWORKS", "the networks that the operator allows",
 	"after until, which is now by default", "after the end of the period",
 	"from 0 to 2592000", "from 0 s to 30 days",

@@ -21,7 +21,7 @@ func (s *Store) CreatePass(ctx context.Context, by models.Author, action models.
 func (s *Store) Pass(ctx context.Context, hash []byte) (*models.Pass, error) {
 	pass := &models.Pass{}
 	err := s.db.NewRaw(`
-		SELECT p.hash, p.is_link, p.key_pk, p.app_pk, p.admin_proof, p.expires_at, coalesce(a.id, '') AS app_id,
+		SELECT p.hash, p.is_link, p.key_pk, p.app_pk, p.admin_proof, p.listed_as, p.expires_at, coalesce(a.id, '') AS app_id,
 			p.actor_kind, p.actor_id, p.actor_name,
 			CASE WHEN p.app_pk IS NOT NULL THEN ? ELSE coalesce(k.role, ?) END AS role
 		FROM doorstep.passes p LEFT JOIN doorstep.apps a ON a.pk = p.app_pk LEFT JOIN doorstep.keys k ON k.pk = p.key_pk

@@ -160,7 +160,7 @@ type Actor struct {
 	// Examples: key_m5x4t6w2y7b3c5dzk3v7q2
 	ID string `json:"id"`
 
-	// Kind key, portal, command, or system for Doorstep itself. More may be added.
+	// Kind key, person for single sign-on, portal, command, or system for Doorstep itself. More may be added.
 	//
 	// Examples: key
 	Kind string `json:"kind"`

@@ -141,6 +141,8 @@ var rules = map[string]string{
 
 	"GET /dashboard/sign-in":                        everyone,
 	"POST /dashboard/sign-in":                       everyone,
+	"GET /dashboard/sso":                            everyone,
+	"GET /dashboard/sso/callback":                   everyone,
 	"GET /dashboard/deliveries":                     operators,
 	"GET /dashboard/orgs":                           operators,
 	"GET /dashboard/new-org":                        admins,
@@ -241,6 +243,8 @@ func (w *world) admits(t *testing.T, who, method, route string) bool {
 	switch {
 	case strings.HasSuffix(route, "/enter"):
 		return p.status == http.StatusUnauthorized || p.url.Path == "/dashboard/sign-in" // each is told that the link is no good
+	case strings.HasPrefix(route, "/dashboard/sso"):
+		return strings.Contains(p.text(), "Single sign-on is not set up")
 	case route == "/":
 		return strings.HasPrefix(p.url.Path, "/dashboard")
 	case route == "/dashboard/*" || route == "/portal/*":

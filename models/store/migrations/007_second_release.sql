@@ -360,6 +360,9 @@ CREATE INDEX CONCURRENTLY endpoints_with_certificates ON doorstep.endpoints ((tl
 -- step: Let a notification name certificates
 ALTER TABLE doorstep.notifications ADD certificates jsonb;
 
+-- step: Let a session stand for a person
+ALTER TABLE doorstep.passes ADD listed_as text[];
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

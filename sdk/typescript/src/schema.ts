@@ -908,7 +908,7 @@ export interface components {
              */
             id: string;
             /**
-             * @description key, portal, command, or system for Doorstep itself. More may be added.
+             * @description key, person for single sign-on, portal, command, or system for Doorstep itself. More may be added.
              * @example key
              */
             kind: string;
