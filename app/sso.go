@@ -22,10 +22,8 @@ func ssoSettings(s *settings) *sso.Provider {
 		Issuer:       setting(s, oidcIssuer, "", sso.ParseIssuer),
 		ClientID:     setting(s, oidcClientID, "", asWritten),
 		ClientSecret: setting(s, oidcClientSecret, "", asWritten),
-		Lists: sso.Lists{
-			Admins:  setting(s, oidcAdmins, "", sso.ParseList),
-			Support: setting(s, oidcSupport, "", sso.ParseList),
-		},
+		Admins:       setting(s, oidcAdmins, "", sso.ParseList),
+		Support:      setting(s, oidcSupport, "", sso.ParseList),
 	}
 	all := []string{oidcIssuer, oidcClientID, oidcClientSecret, oidcAdmins, oidcSupport}
 	first := slices.IndexFunc(all, s.has)
