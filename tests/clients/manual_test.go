@@ -105,7 +105,7 @@ func (r *reader) follow(t *testing.T, examples []example) {
 		case "html", "nginx": // tests/pages runs these, with a browser
 			assert.Equal(t, "embedding.md", filepath.Base(t.Name()), "nothing checks this block:\n%s", e.code)
 		case "python":
-			r.tryPythonVerifier(t, e.code)
+			r.tryPython(t, e.code)
 		case "go", "ts":
 			programs[e.language] = append(programs[e.language], e.code)
 		default:

@@ -7,6 +7,8 @@ export interface RetryOptions {
   timeoutSeconds?: number;
   /** Told of each failure that will be retried after the wait. */
   onRetry?: (error: unknown, waitSeconds: number) => void;
+  /** Adds the caller's trace to a call. With OpenTelemetry: `(headers) => propagation.inject(context.active(), headers)`. */
+  injectTrace?: (headers: Record<string, string>) => void;
   fetch?: typeof fetch;
 }
 
@@ -23,27 +25,20 @@ export function retrying(options: RetryOptions, keyed = false): (request: Reques
   const { maxRetries = 5, timeoutSeconds = 90, onRetry, fetch = globalThis.fetch } = options;
 
   async function attempt(request: Request, body: ArrayBuffer | null): Promise<Response> {
-    // Node 20 can garbage-collect an AbortSignal.timeout before it fires.
-    const timeout = new AbortController();
-    const timer = setTimeout(
-      () => timeout.abort(new DOMException("no answer in time", "TimeoutError")),
-      timeoutSeconds * 1000,
-    );
-    try {
-      const { url, method, headers } = request;
-      const signal = AbortSignal.any([request.signal, timeout.signal]);
-      // A redirect that is followed turns a POST into a GET.
-      const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
-      // The body is read here so that a connection lost halfway through it is retried too.
-      const text = await response.text();
-      if (!response.ok) throw new DoorstepError(response, text);
-      return new Response(text || null, response);
-    } finally {
-      clearTimeout(timer);
-    }
+    const { url, method, headers } = request;
+    const signal = AbortSignal.any([request.signal, AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000))]);
+    // A redirect that is followed turns a POST into a GET.
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    // The body is read here so that a connection lost halfway through it is retried too.
+    const text = await response.text();
+    if (!response.ok) throw new DoorstepError(response, text);
+    return new Response(text || null, response);
   }
 
   return async (request) => {
+    const trace: Record<string, string> = {};
+    options.injectTrace?.(trace);
+    for (const [name, value] of Object.entries(trace)) request.headers.set(name, value);
     const createsEndpoint = request.method === "POST" && request.url.endsWith("/webhook-endpoints");
     if (createsEndpoint && !request.headers.get("Idempotency-Key")) {
       request.headers.set("Idempotency-Key", crypto.randomUUID());

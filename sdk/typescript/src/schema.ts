@@ -908,7 +908,7 @@ export interface components {
              */
             id: string;
             /**
-             * @description key, portal, command, or system for Doorstep itself. More may be added.
+             * @description key, person for single sign-on, portal, command, or system for Doorstep itself. More may be added.
              * @example key
              */
             kind: string;
@@ -2659,6 +2659,8 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
+                /** @description The caller's W3C trace. If the server traces, the publish and its attempts are spans in it. A malformed one is ignored. */
+                traceparent?: string;
                 /** @description In place of idempotency_key. */
                 "Idempotency-Key"?: string;
             };
@@ -2727,6 +2729,8 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
+                /** @description The caller's W3C trace. If the server traces, the publish and its attempts are spans in it. A malformed one is ignored. */
+                traceparent?: string;
                 /** @description Gives each event that has no id or idempotency_key a key made of this and its place in the batch. */
                 "Idempotency-Key"?: string;
             };
