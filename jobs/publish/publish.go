@@ -67,7 +67,7 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 		return nil, blame(conflict, len(places))
 	}
 	defer p.pacer.wait(ctx, appID, len(distinct))()
-	receipt, err := p.commit(ctx, &store.Publication{AppID: appID, Events: distinct})
+	receipt, err := p.commit(ctx, store.NewPublication(appID, distinct))
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,8 @@ func (p *Publisher) Test(ctx context.Context, app *models.App, endpoint *models.
 		return nil, err
 	}
 	event := models.NewEvent{Type: models.TestEventType, Environment: endpoint.Environment, Data: data}
-	request := &store.Publication{AppID: app.ID, Events: []models.NewEvent{event}, TestEndpoint: endpoint.PK, LockWait: keyPatience}
+	request := store.NewPublication(app.ID, []models.NewEvent{event})
+	request.TestEndpoint, request.LockWait = endpoint.PK, keyPatience
 	receipts, work, err := p.Store.Publish([]*store.Publication{request}, 1)
 	switch {
 	case err != nil:

@@ -77,6 +77,9 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 			if err != nil {
 				return err
 			}
+			if event.Data, err = unpack(event.Data); err != nil {
+				return err
+			}
 			event.ID = requests[n-1].Event
 			event.Pack() // the driver's bytes last only until the next row
 			lease.Cycle, lease.Attempt = int(cycle), int(attempts)+1

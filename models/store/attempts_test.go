@@ -33,7 +33,7 @@ func deliveryKeepsToItsStates(t *rapid.T, s *Store) {
 	endpoint.SealedEarlierSecrets = [][]byte{}
 	endpoint.OverlapsUntil = []time.Time{}
 	require.NoError(t, s.CreateEndpoint(ctx, tester, app, endpoint))
-	receipts, _, err := s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}}}}, 0)
+	receipts, _, err := s.Publish([]*Publication{NewPublication(app.ID, []models.NewEvent{{Type: "a", Environment: models.Live, Data: []byte("1")}})}, 0)
 	require.NoError(t, err)
 
 	m := &deliveryMachine{store: s, scope: Scope{App: app}, id: models.DeliveryID{Event: receipts[0].IDs[0], Endpoint: endpoint.PK}, status: "pending"}

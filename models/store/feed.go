@@ -39,7 +39,7 @@ func (s *Store) Feed(ctx context.Context, scope Scope, filter models.FeedFilter,
 	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
 		return tx.NewRaw(`
 			SELECT id, seq, size, taken, next IS NULL AS at_end FROM (
-				SELECT id, seq, octet_length(data) AS size, EXISTS (?0) AS taken, row_number() OVER by_seq AS n, lead(seq) OVER by_seq AS next
+				SELECT id, seq, `+dataSize+` AS size, EXISTS (?0) AS taken, row_number() OVER by_seq AS n, lead(seq) OVER by_seq AS next
 				FROM (SELECT * FROM doorstep.events WHERE app_pk = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3 + 1) v
 				WINDOW by_seq AS (ORDER BY seq ROWS UNBOUNDED PRECEDING)) looked
 			WHERE n <= ?3 AND (taken OR next IS NULL OR n = ?3) LIMIT ?4`,

@@ -42,7 +42,7 @@ func TestTheOutboxCostsTheSameBesideAnOldSnapshot(t *testing.T) {
 		require.NoError(t, err)
 		require.False(t, waiting)
 		event := models.NewEvent{Type: "a", Environment: models.Live, Data: []byte("1")}
-		_, _, err = s.Publish([]*Publication{{AppID: app.ID, Events: []models.NewEvent{event}}}, 0)
+		_, _, err = s.Publish([]*Publication{NewPublication(app.ID, []models.NewEvent{event})}, 0)
 		require.NoError(t, err)
 		return rowsRead(t, s) - before
 	}

@@ -20,6 +20,17 @@ type Publication struct {
 	TestEndpoint int64
 	// LockWait is how long one that is stored alone may wait for its app's lock, if longer than groupLockWait.
 	LockWait time.Duration
+
+	data []storedData // of each event
+}
+
+// NewPublication packs the events' data, which is thus done by each request, and not while a group's commit waits.
+func NewPublication(appID string, events []models.NewEvent) *Publication {
+	p := &Publication{AppID: appID, Events: events, data: make([]storedData, len(events))}
+	for i := range events {
+		p.data[i] = pack(&events[i])
+	}
+	return p
 }
 
 // groupLockWait is short so that one app's large batch, which holds its lock, does not hold up a whole group.
@@ -60,6 +71,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 	type item struct {
 		*models.NewEvent
 		event          models.Event
+		stored         storedData
 		request, index int
 	}
 	var items []*item
@@ -71,21 +83,25 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 				ID: models.NewEventID(), CallerID: n.CallerID(),
 				AppID: p.AppID, Environment: n.Environment, Type: n.Type, Tags: n.Tags, Data: n.Data,
 			}
-			items = append(items, &item{n, event, request, index})
+			items = append(items, &item{n, event, p.data[index], request, index})
 			receipts[request].IDs = append(receipts[request].IDs, event.ID)
 		}
 	}
 	var work Work
 	token, askedAt := newLeaseToken(), time.Now()
 	err := s.pools.Call(`SELECT verdict, first_id, ns, queued, `+s.selectRoute()+`
-		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		FROM doorstep.publish_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		[]any{
 			column(items, func(i *item) int32 { return int32(i.request) }),
 			column(items, func(i *item) string { return i.event.AppID }),
 			column(items, func(i *item) pgtype.UUID { return uuidOf(i.event.ID) }),
 			column(items, func(i *item) string { return string(i.Environment) }),
 			column(items, func(i *item) string { return i.Type }),
-			column(items, func(i *item) []byte { return i.Data }),
+			column(items, func(i *item) []byte { return i.stored.bytes }),
+			column(items, func(i *item) pgtype.Int4 {
+				return pgtype.Int4{Int32: i.stored.unpackedSize, Valid: i.stored.unpackedSize > 0}
+			}),
+			column(items, func(i *item) []byte { return i.stored.digest }),
 			column(items, func(i *item) pgtype.Text { return textOf(i.IdempotencyKey) }),
 			sparseColumn(items, func(i *item) string { return i.event.CallerID }),
 			sparseColumn(items, func(i *item) string { return i.OrderingKey }),

@@ -30,8 +30,8 @@ func (s *Store) Resend(ctx context.Context, by models.Author, scope Scope, event
 		args := []any{event.ID, array(targets)}
 		due, err = scanUrgent(ctx, tx.NewRaw(`
 			INSERT INTO doorstep.backlog AS b (event_id, endpoint_pk, due_at, size, cycle, urgent, unfiltered, lease, lease_until)
-			SELECT id, target, now(), octet_length(data), coalesce(r.cycle, 0) + 1, true, true, r.lease, r.lease_until
-			FROM doorstep.events CROSS JOIN unnest(?1::bigint[]) target LEFT JOIN LATERAL (
+			SELECT id, target, now(), `+dataSize+`, coalesce(r.cycle, 0) + 1, true, true, r.lease, r.lease_until
+			FROM doorstep.events v CROSS JOIN unnest(?1::bigint[]) target LEFT JOIN LATERAL (
 				SELECT cycle, lease, lease_until FROM doorstep.results
 				WHERE event_id = ?0 AND endpoint_pk = target AND lease IS NOT NULL FOR UPDATE) r ON true
 			WHERE id = ?0

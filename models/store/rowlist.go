@@ -47,7 +47,7 @@ func (s *Store) pageOfRows(ctx context.Context, ids []models.EventID, size int) 
 	}
 	var sizes []int
 	err = s.db.NewRaw(`
-		SELECT coalesce((SELECT octet_length(data) FROM doorstep.events WHERE id = w.id), 0)
+		SELECT coalesce((SELECT `+dataSize+` FROM doorstep.events v WHERE id = w.id), 0)
 		FROM unnest(?::uuid[]) WITH ORDINALITY w (id, n) ORDER BY w.n`, uuids(ids[:min(len(ids), size)])).Scan(ctx, &sizes)
 	if err != nil {
 		return page, fmt.Errorf("measure the events: %w", err)

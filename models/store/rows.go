@@ -17,7 +17,7 @@ type storedEvent struct {
 	Type        string
 	OrderingKey *string
 	Tags        []string `bun:",array"`
-	Data        []byte
+	Data        unpackedData
 }
 
 // eventColumns are those of a storedEvent v, without its data.

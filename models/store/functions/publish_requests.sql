@@ -2,7 +2,8 @@
 -- A row with a verdict is about the event ns[1], which was not stored. The other rows are an
 -- endpoint each, with the events whose deliveries to it were leased, and whether any were not.
 CREATE OR REPLACE FUNCTION doorstep.publish_requests(
-    requests integer[], app_ids text[], ids uuid[], environments text[], types text[], datas bytea[], keys text[],
+    requests integer[], app_ids text[], ids uuid[], environments text[], types text[],
+    datas bytea[], unpacked_sizes integer[], data_digests bytea[], keys text[],
     caller_ids text[], ordering_keys text[], tag_lists text[], inlines boolean[],
     test_endpoint bigint, lock_wait_ms integer, offer jsonb)
 RETURNS TABLE (verdict text, first_id uuid, ns integer[], queued boolean, route doorstep.routes)
@@ -36,10 +37,11 @@ BEGIN
         PERFORM set_config('lock_timeout', '20ms', true);
         FOR verdict, first_id, ns, request IN
             SELECT CASE WHEN i.app_pk IS NULL THEN 'no_app' ELSE e.verdict END, e.id, ARRAY[i.n], i.request
-            FROM unnest(requests, app_pks, environments, types, datas, keys, caller_ids)
-                WITH ORDINALITY i (request, app_pk, environment, type, data, key, caller_id, n)
+            FROM unnest(requests, app_pks, environments, types, datas, data_digests, keys, caller_ids)
+                WITH ORDINALITY i (request, app_pk, environment, type, data, data_digest, key, caller_id, n)
             LEFT JOIN doorstep.key_holder(
-                doorstep.idempotency_digest(i.app_pk, i.environment, i.key, i.caller_id), i.environment, i.type, i.data) e ON true
+                doorstep.idempotency_digest(i.app_pk, i.environment, i.key, i.caller_id),
+                i.environment, i.type, i.data, i.data_digest) e ON true
             WHERE i.app_pk IS NULL OR e.id IS NOT NULL
         LOOP
             app_pks[ns[1]] := NULL;
@@ -54,7 +56,7 @@ BEGIN
     END IF;
 
     made := doorstep.store_events(ids, app_pks, environments, types, datas, keys, tag_lists, inlines,
-        test_endpoint, true, offer, caller_ids, ordering_keys);
+        test_endpoint, true, offer, caller_ids, ordering_keys, unpacked_sizes, data_digests);
     IF test_endpoint IS NOT NULL THEN
         UPDATE doorstep.backlog SET unfiltered = true WHERE event_id = ids[1] AND endpoint_pk + 0 = test_endpoint;
     END IF;

@@ -16,7 +16,7 @@ BEGIN
     RETURN QUERY
     WITH event AS MATERIALIZED (
         SELECT * FROM (
-            SELECT id, app_pk, environment, type, off_endpoints, unrouted, octet_length(data) AS size,
+            SELECT id, app_pk, environment, type, off_endpoints, unrouted, coalesce(unpacked_size, octet_length(data)) AS size,
                 (SELECT NOT lifted FROM doorstep.cancellations WHERE event_id = v.id) IS TRUE AS cancelled
             FROM doorstep.events v WHERE id = ANY (event_ids) OFFSET 0) v
         WHERE NOT cancelled OR 'cancelled' = ANY (statuses)

@@ -9,6 +9,7 @@ CREATE OR REPLACE FUNCTION doorstep.store_events(
     ids uuid[], app_pks bigint[], environments text[], types text[], datas bytea[], keys text[], tag_lists text[],
     inlines boolean[], test_endpoint bigint, numbered boolean, offer jsonb,
     caller_ids text[] DEFAULT NULL, ordering_keys text[] DEFAULT NULL,
+    unpacked_sizes integer[] DEFAULT NULL, data_digests bytea[] DEFAULT NULL,
     OUT ns integer[], OUT targets bigint[], OUT lease_ends timestamptz[])
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -37,9 +38,11 @@ BEGIN
         WHERE i.app_pk IS NOT NULL
     ), stored AS (
         INSERT INTO doorstep.events (
-            id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data, caller_id, ordering_key)
+            id, app_pk, seq, unrouted, environment, type, tags, off_endpoints, idempotency, data, caller_id, ordering_key,
+            unpacked_size, data_digest)
         SELECT ids[n], app_pk, first_seq + n - 1, takers IS NULL, environments[n], types[n], string_to_array(tag_lists[n], E'\n'), off,
-            doorstep.idempotency_digest(app_pk, environments[n], keys[n], caller_ids[n]), datas[n], caller_ids[n], ordering_keys[n]
+            doorstep.idempotency_digest(app_pk, environments[n], keys[n], caller_ids[n]), datas[n], caller_ids[n], ordering_keys[n],
+            unpacked_sizes[n], data_digests[n]
         FROM input
         ON CONFLICT (idempotency) WHERE idempotency IS NOT NULL DO NOTHING
         RETURNING true
@@ -70,7 +73,8 @@ BEGIN
         lease_ends := doorstep.inline_leases(ns, targets, inlines, test_endpoint IS NOT NULL, offer);
     END IF;
     INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, lease, lease_until, order_key, seq)
-    SELECT ids[n], target, CASE WHEN numbered OR ordered IS NOT TRUE THEN stored_at END, octet_length(datas[n]),
+    SELECT ids[n], target, CASE WHEN numbered OR ordered IS NOT TRUE THEN stored_at END,
+        coalesce(unpacked_sizes[n], octet_length(datas[n])),
         CASE WHEN lease_end IS NOT NULL THEN lease_token END, lease_end,
         CASE WHEN ordered THEN doorstep.order_key(ordering_keys[n]) END, CASE WHEN ordered THEN first_seq + n - 1 END
     FROM unnest(ns, targets, lease_ends, in_order) d (n, target, lease_end, ordered);

@@ -276,6 +276,10 @@ CREATE INDEX audit_log_by_endpoint ON doorstep.audit_log (endpoint_pk, id) WHERE
 -- step: Let links and sessions carry their actor
 ALTER TABLE doorstep.passes ADD actor_kind text, ADD actor_id text, ADD actor_name text;
 
+-- step: Let an event's data be packed with zstd
+-- Both are null unless it is. data_digest, the SHA-256 of the unpacked data, is kept only beside an idempotency.
+ALTER TABLE doorstep.events ADD unpacked_size integer, ADD data_digest bytea;
+
 -- step: Keep cancellations
 -- Apart from the events, so that cancelling one does not copy it.
 CREATE TABLE doorstep.cancellations (
