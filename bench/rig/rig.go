@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
@@ -75,6 +76,18 @@ func (r *Rig) startStores(ctx context.Context, profile bool) (err error) {
 	r.onClose(r.redis.Stop)
 	r.cache = redis.NewClient(&redis.Options{Addr: loopback(r.redis.Port()), PoolSize: 1})
 	r.onClose(r.cache.Close)
+	return nil
+}
+
+// SlowCommits has Postgres wait before each flush of its log, as it would for a slower disk or a standby.
+func (r *Rig) SlowCommits(ctx context.Context, delay time.Duration) error {
+	for _, statement := range []string{
+		fmt.Sprint("ALTER SYSTEM SET commit_delay = ", delay.Microseconds()), "ALTER SYSTEM SET commit_siblings = 0", "SELECT pg_reload_conf()",
+	} {
+		if _, err := r.db.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("slow the commits: %w", err)
+		}
+	}
 	return nil
 }
 
