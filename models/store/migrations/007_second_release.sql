@@ -367,6 +367,9 @@ ALTER TABLE doorstep.notifications ADD certificates jsonb;
 -- step: Let an event keep the trace of its publish
 ALTER TABLE doorstep.events ADD traceparent text;
 
+-- step: Let a session stand for a person
+ALTER TABLE doorstep.passes ADD listed_as text[];
+
 -- after functions
 
 -- backfill: Mark the endpoints of paused organisations

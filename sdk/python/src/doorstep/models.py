@@ -39,7 +39,7 @@ class Actor(msgspec.Struct, kw_only=True, omit_defaults=True):
     id: str
     """For a key, its id, or admin for DOORSTEP_ADMIN_KEY."""
     kind: str
-    """key, portal, command, or system for Doorstep itself. More may be added."""
+    """key, person for single sign-on, portal, command, or system for Doorstep itself. More may be added."""
     name: str
     """As it was at the time."""
 
