@@ -50,14 +50,14 @@ type Event struct {
 	Tags        []string
 	Data        []byte
 
-	body []byte // set by Pack
+	body []byte // set by KeepBody
 }
 
 // PublicID returns the id that receivers, the API, the pages and the log show.
 func (e *Event) PublicID() string { return e.ID.PublicID(e.CallerID) }
 
-// Pack copies Data into the body and keeps only that, so that an attempt holds one copy and not two.
-func (e *Event) Pack() {
+// KeepBody copies Data into the body and keeps only that, so that the event's attempts share one copy.
+func (e *Event) KeepBody() {
 	e.body = e.Body()
 	end := len(e.body) - 1
 	e.Data = e.body[end-len(e.Data) : end : end]

@@ -87,7 +87,7 @@ func (s *Store) Lease(requests []DueDelivery) ([]*models.Lease, error) {
 				return err
 			}
 			event.ID = requests[n-1].Event
-			event.Pack() // the driver's bytes last only until the next row
+			event.KeepBody() // the driver's bytes last only until the next row
 			lease.Cycle, lease.Attempt = int(cycle), int(attempts)+1
 			if trace.parent.Valid {
 				lease.Trace = &models.Trace{Parent: trace.parent.String, WaitingSince: trace.waitingSince.Time}

@@ -136,6 +136,7 @@ func (s *Store) Publish(publications []*Publication, mostInline int) ([]Receipt,
 			var queued bool
 			route, err := s.scanRoute(rows, nil, nil, &ns, &queued)
 			for _, n := range ns {
+				items[n-1].event.KeepBody()
 				work.Leases = append(work.Leases, &models.Lease{
 					Token: token, Attempt: 1, AskedAt: askedAt, Event: &items[n-1].event, Route: route,
 					Unfiltered: publications[0].TestEndpoint != 0,
