@@ -67,7 +67,9 @@ func (p *Publisher) Publish(ctx context.Context, appID string, events []models.N
 		return nil, blame(conflict, len(places))
 	}
 	defer p.pacer.wait(ctx, appID, len(distinct))()
-	receipt, err := p.commit(ctx, &store.Publication{AppID: appID, Events: distinct, Traceparent: p.Observers.Tracer.Traceparent(ctx)})
+	request := store.NewPublication(appID, distinct)
+	request.Traceparent = p.Observers.Tracer.Traceparent(ctx)
+	receipt, err := p.commit(ctx, request)
 	if err != nil {
 		return nil, err
 	}
