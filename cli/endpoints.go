@@ -90,6 +90,9 @@ func endpointsAddCommand() *cobra.Command {
 	cmd.Flags().StringVar(&endpoint.Secret, "secret", "", "a secret to import, in place of a generated one")
 	endpoint.Ordered = cmd.Flags().Bool("ordered", false, "send events with the same ordering key one at a time")
 	endpoint.PerMinute = cmd.Flags().Int("per-minute", 0, "the most attempts in any 60 seconds (default no budget of its own)")
+	cmd.Flags().StringVar(&endpoint.Filter, "filter", "", "a CEL expression; only events for which it is true are sent")
+	cmd.Flags().StringVar(&endpoint.Transform, "transform", "", "a CEL expression whose value is sent as the body")
+	cmd.Flags().StringVar(&endpoint.Format, "format", "", "the format of its requests (default the organisation's)")
 	auth.add(cmd.Flags())
 	return cmd
 }

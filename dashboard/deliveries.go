@@ -194,7 +194,7 @@ func resultOf(row *models.Row) (summary, answer string) {
 	case len(row.Deliveries) > 1:
 		summary = fmt.Sprintf("%d of %d delivered", delivered, len(row.Deliveries))
 	case deciding.Status == models.Skipped:
-		return "The endpoint was off", ""
+		return "The endpoint was off, or it was passed over", ""
 	case deciding.Status == models.Filtered:
 		return "The endpoint's filter left it out", ""
 	case deciding.Status == models.Cancelled && deciding.Attempts == 0:

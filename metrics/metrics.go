@@ -47,7 +47,7 @@ func Watch(engine *jobs.Engine) *Metrics {
 		attempts: counters(add, "doorstep_attempts_total", "Attempts. Only delivered and failed made a request; a fault is Doorstep's own.",
 			"outcome", models.ReportDelivered, models.ReportFailed, models.ReportFault, models.ReportFiltered, models.ReportExpressionFailed),
 		throttled: counters(add, "doorstep_throttled_total", "Times that an endpoint was made to wait for a ceiling.",
-			"reason", models.WaitPerMinute, models.WaitMaxInFlight),
+			"reason", models.WaitPerMinute, models.WaitOwnPerMinute, models.WaitMaxInFlight),
 		errors: counters(add, "doorstep_http_errors_total", "Requests that Doorstep failed (500) or asked to have repeated (503).",
 			"status", "500", "503"),
 	}

@@ -168,6 +168,14 @@ type Report struct {
 // Sent reports whether a request was made.
 func (r *Report) Sent() bool { return r.Kind == ReportDelivered || r.Kind == ReportFailed }
 
+// Summary is Error for what outlasts an erase, such as a task or a trace. An expression's own words can quote the data.
+func (r *Report) Summary() string {
+	if r.Kind == ReportExpressionFailed {
+		return "not sent: an expression failed"
+	}
+	return r.Error
+}
+
 // A WaitReason is the ceiling that a delivery waits for.
 type WaitReason string
 

@@ -27,6 +27,7 @@ const (
 	EventCancelled        AuditAction = "event.cancelled"
 	EventErased           AuditAction = "event.erased"
 	EventResent           AuditAction = "event.resent"
+	BulkStarted           AuditAction = "bulk.started"
 	BulkStopped           AuditAction = "bulk.stopped"
 	InstallationUpdated   AuditAction = "installation.updated"
 	DeliverySkipped       AuditAction = "delivery.skipped"
@@ -49,9 +50,6 @@ const (
 	QueueDeleted          AuditAction = "queue.deleted"
 	SecretsReencrypted    AuditAction = "secrets.reencrypted" //nolint:gosec // It is a name.
 )
-
-// BulkStarted is the action for the start of a job, such as bulk.cancel_started.
-func BulkStarted(action BulkAction) AuditAction { return AuditAction("bulk." + action + "_started") }
 
 // A Change is what an operation tells the audit log. It has room for names and ids only, and so for no secret.
 type Change struct {

@@ -115,8 +115,9 @@ func TestAJobOutlivesItsProcessTakesNothingLaterAndCanBeStopped(t *testing.T) {
 	doomed := deployment.Start(h.API)
 	app := doomed.NewApp()
 	ids := app.PublishMany(1200, "a", h.JSON{"tags": []string{"user:17"}})
-	stopped := doomed.StartJob("cancel", h.JSON{"tag": "user:17"})
+	stopped := doomed.StartJob("cancel", h.JSON{"app": app.ID})
 	stopped = h.Decode[h.Job](doomed.Post("/v1/bulk/"+stopped.ID+"/stop", nil), http.StatusOK)
+	assert.Equal(t, []string{"bulk.stopped", "bulk.started", "org.created"}, h.Actions(doomed.Audit("app="+app.ID)))
 	assert.Equal(t, h.Job{ID: stopped.ID, Status: "stopped", Matched: 1200, Done: 1000}, stopped)
 	assert.Equal(t, []string{"cancelled", "skipped"}, []string{app.Row(ids[999]).Status, app.Row(ids[1000]).Status})
 

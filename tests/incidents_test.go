@@ -209,7 +209,7 @@ func (d *drill) requestToErase() {
 	assert.Equal(d.t, len(theirs), d.dryRun("erase", filter).Matched)
 	assert.Equal(d.t, len(theirs), d.runJob("erase", filter))
 	assert.Empty(d.t, h.Get[h.Page[h.Row]](d.operator, "/v1/deliveries?tag=user:17").Data)
-	assert.Len(d.t, d.operator.Audit("action=bulk.erase_started"), 1)
+	assert.Equal(d.t, []string{"erase"}, d.operator.Audit("action=bulk.started")[0].Fields)
 
 	assert.Equal(d.t, []string{another}, d.eventIDs("type=profile.changed"))
 	assert.Zero(d.t, storedRows(d.t, db, "user:17"))

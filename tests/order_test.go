@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -117,6 +118,40 @@ func TestRecoverSendsWhatWasMissedFirst(t *testing.T) {
 	l.WaitRecovery(l.StartRecovery(l.endpoint))
 	l.WaitSettled()
 	assert.Equal(t, "a3 a1 a2 a3 a4", l.got("a"))
+}
+
+func TestRecoverStartsNothingBesideARunningAttemptOfItsKey(t *testing.T) {
+	t.Parallel()
+	l := newLine(t, h.JSON{"status": "disabled"})
+	l.publish("a1", "b1")
+	l.UpdateEndpoint(l.endpoint, h.JSON{"status": "active"})
+	l.receiver.Answer(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Webhook-Id") == "a2" {
+			select {
+			case <-t.Context().Done():
+			case <-r.Context().Done():
+			}
+		}
+	})
+	l.publish("a2")
+	l.receiver.Wait(1)
+	l.StartRecovery(l.endpoint)
+	l.WaitStatus("b1", "delivered")
+	assert.True(t, l.Row("a1").Deliveries[0].NextAttemptAt.After(l.receiver.Requests()[0].At.Add(10*time.Second)))
+}
+
+func TestUndoingACancelKeepsToTheFilterAndTheOrder(t *testing.T) {
+	t.Parallel()
+	l := newLine(t, h.JSON{"filter": `id != "b1"`})
+	l.UpdateOrg(h.JSON{"paused": true})
+	l.refused.Store("a1", true)
+	l.publish("a1", "a2", "b1")
+	server := h.Shared(t)
+	server.WaitJob(server.StartJob("cancel", h.JSON{"app": l.ID}))
+	server.WaitJob(server.StartJob("resend", h.JSON{"app": l.ID, "status": "cancelled"}))
+	l.UpdateOrg(h.JSON{"paused": false})
+	l.WaitStatus("b1", "filtered")
+	l.waitBehind("a2", "a1")
 }
 
 func TestTurningOrderOnPutsWhatIsPendingInOrder(t *testing.T) {

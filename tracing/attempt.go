@@ -61,10 +61,8 @@ func noteOutcome(span trace.Span, report *models.Report) {
 		span.SetAttributes(retryInKey.Float64(report.Wait.Round(time.Millisecond).Seconds()))
 	}
 	switch report.Kind {
-	case models.ReportFailed, models.ReportFault:
-		span.SetStatus(codes.Error, report.Error)
-	case models.ReportExpressionFailed: // its own words can quote the event's data
-		span.SetStatus(codes.Error, "the endpoint's filter or transform failed")
+	case models.ReportFailed, models.ReportFault, models.ReportExpressionFailed:
+		span.SetStatus(codes.Error, report.Summary())
 	default:
 	}
 }

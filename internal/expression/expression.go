@@ -71,7 +71,7 @@ func (p Pair) evaluate(event Event, cost int) Result {
 	if err != nil {
 		return Result{Matches: true, Err: err}
 	}
-	body, err := encode(value, 2*len(event.Data)+bodyMargin)
+	body, err := run.body(value)
 	return Result{Matches: true, Body: body, Err: err}
 }
 
@@ -88,6 +88,16 @@ func (e *evaluation) test(filter string) (bool, error) {
 		err = fmt.Errorf("its value is of the type %s, and not true or false", value.Type().TypeName())
 	}
 	return value == types.True, err
+}
+
+// body can still meet the meter's limit, since a list that was joined reads its items only now.
+func (e *evaluation) body(value ref.Val) (body []byte, err error) {
+	defer func() {
+		if e.meter.left < 0 && recover() != nil {
+			err = ErrCutOff
+		}
+	}()
+	return encode(value, 2*len(e.event.Data)+bodyMargin)
 }
 
 func (e *evaluation) eval(source string) (ref.Val, error) {

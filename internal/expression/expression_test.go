@@ -155,6 +155,16 @@ func TestAnOrdinaryExpressionFitsTheLargestEvent(t *testing.T) {
 	assert.Greater(t, len(result.Body), 1_800_000)
 }
 
+func TestTheMeterCoversWritingTheBody(t *testing.T) {
+	joined := func(items int) Result {
+		data := `{"l":[` + strings.Repeat(`{"a":1},`, items) + `1]}`
+		return evaluate(t, Pair{Transform: `data.l + [2]`}, Event{Data: []byte(data)})
+	}
+	require.NoError(t, CheckTransform(`data.l + [2]`))
+	assert.Len(t, joined(1000).Body, 8005, "it proves heavy only then")
+	assert.ErrorIs(t, joined(100_000).Err, ErrCutOff)
+}
+
 func TestOnlyHeavyWorkWaitsForATurn(t *testing.T) {
 	evaluator, pair := NewEvaluator(), Pair{Filter: `data != ""`}
 	require.NoError(t, CheckFilter(pair.Filter))

@@ -134,7 +134,7 @@ func (o *org) newJob(c choice, slot *limiter.Slot) *queue.Job {
 			report := d.Attempts.Run(leases[0], slot)
 			end(report.Kind)
 			if report.Wait != nil && orgQueue.CanPark() {
-				return queue.RetryError{Cause: report.Error, Wait: *report.Wait}
+				return queue.RetryError{Cause: report.Summary(), Wait: *report.Wait}
 			}
 			return nil
 		},

@@ -45,6 +45,9 @@ func (p *Publisher) Test(ctx context.Context, app *models.App, endpoint *models.
 		return nil, models.Conflict("not_sent", "the endpoint was deleted or its organisation paused during the test")
 	}
 	report := p.Attempts.Run(work.Leases[0], nil)
+	if report.Kind == models.ReportUnused {
+		return nil, models.Conflict("not_sent", "the test could not start at once; its event is queued")
+	}
 	p.park(report)
 	result := &models.TestResult{
 		OK: report.Kind == models.ReportDelivered, DurationMS: report.Duration.Round(time.Millisecond).Milliseconds(), EventID: receipts[0].IDs[0],

@@ -75,7 +75,7 @@ func (o JobOrder) started(jobID string) models.Change {
 	if o.IsRecovery {
 		return o.Endpoint.Change(models.EndpointRecovering)
 	}
-	change := models.Change{Action: models.BulkStarted(o.Action), OrgID: o.Filter.Org, Target: jobID}
+	change := models.Change{Action: models.BulkStarted, OrgID: o.Filter.Org, Target: jobID, Fields: []string{string(o.Action)}}
 	if o.App != nil {
 		change.AppPK = o.App.PK
 	}
@@ -178,7 +178,13 @@ func (s *Store) StopJob(ctx context.Context, by models.Author, id string) error 
 			tx.mayBeEmpty = true
 			return err
 		}
-		tx.record(models.Change{Action: models.BulkStopped, OrgID: job.OrgID, Target: job.ID})
+		change := models.Change{Action: models.BulkStopped, OrgID: job.OrgID, Target: job.ID}
+		err = tx.NewRaw("SELECT coalesce((SELECT pk FROM doorstep.apps WHERE id = ? AND deleted_at IS NULL), 0), coalesce(?, 0)",
+			job.AppID, job.EndpointPK).Scan(ctx, &change.AppPK, &change.EndpointPK)
+		if err != nil {
+			return fmt.Errorf("find the job's app: %w", err)
+		}
+		tx.record(change)
 		return job.end(ctx, tx.Tx, models.JobStopped)
 	})
 }

@@ -65,12 +65,16 @@ func cancelEvents(ctx context.Context, tx bun.Tx, ids []models.EventID, endpoint
 	return leased, nil
 }
 
-// StillPending reports of each lease whether it is still held, on a delivery that has been neither cancelled nor erased.
+// StillPending reports of each lease whether it is still held, on a delivery that has been neither cancelled nor erased,
+// to an endpoint that has been neither paused nor deleted.
 func (s *Store) StillPending(leases []*models.Lease) ([]bool, error) {
 	pending := make([]bool, len(leases))
 	err := s.pools.Call(`
 		SELECT n::integer FROM unnest($1::uuid[], $2::bigint[], $3::bigint[]) WITH ORDINALITY w (event_id, endpoint_pk, token, n)
-		WHERE (SELECT lease = w.token FROM doorstep.backlog WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk)`,
+		WHERE (SELECT lease = w.token FROM doorstep.backlog WHERE event_id = w.event_id AND endpoint_pk = w.endpoint_pk)
+		  AND NOT (SELECT paused FROM doorstep.pause WHERE only_row) AND (
+			SELECT e.deleted_at IS NULL AND NOT (SELECT paused FROM doorstep.orgs WHERE pk = e.org_pk)
+			FROM doorstep.endpoints e WHERE e.pk = w.endpoint_pk)`,
 		[]any{
 			column(leases, func(l *models.Lease) pgtype.UUID { return uuidOf(l.Event.ID) }),
 			column(leases, func(l *models.Lease) int64 { return l.Route.EndpointPK }),

@@ -3,7 +3,7 @@
 --
 -- With skipped, a recovery also sends an event to those that missed it, as does a resend to one endpoint. Any other
 -- resend sends an event that has no delivery to those that take it now. A cancelled event goes only with cancelled.
--- A recovery keeps to an endpoint's order and filter, and a resend passes them.
+-- A recovery keeps to an endpoint's order and filter, as does the undoing of a cancel. Any other resend passes them.
 CREATE OR REPLACE FUNCTION doorstep.requeue_events(event_ids uuid[], endpoint bigint, statuses text[], is_recovery boolean)
 RETURNS TABLE (endpoint_pk bigint, org_pk bigint, queued bigint, released bigint)
 LANGUAGE plpgsql
@@ -56,20 +56,27 @@ BEGIN
         DELETE FROM doorstep.results r USING taken t
         WHERE t.status <> 'pending' AND t.lease IS NOT NULL AND r.event_id = t.id AND r.endpoint_pk + 0 = t.endpoint_pk
           AND r.status = 'cancelled'
-        RETURNING t.id, t.endpoint_pk, t.size, r.lease, r.lease_until, r.cycle
+        RETURNING t.id, t.endpoint_pk, t.size, r.lease, r.lease_until, r.cycle, true
     ), added AS (
         INSERT INTO doorstep.backlog (event_id, endpoint_pk, due_at, size, cycle, lease, lease_until, order_key, seq, unfiltered)
-        SELECT id, endpoint_pk, CASE WHEN place.order_key IS NULL OR place.seq IS NOT NULL THEN now() END, size, coalesce(cycle, 0) + 1,
-            lease, lease_until, place.order_key, place.seq, NOT is_recovery
+        SELECT id, endpoint_pk, CASE WHEN place.order_key IS NULL OR place.seq IS NOT NULL THEN greatest(now(), head.lease_until) END,
+            size, coalesce(cycle, 0) + 1, lease, due.lease_until, place.order_key, place.seq, NOT (is_recovery OR was_cancelled)
         FROM (
-            SELECT id, endpoint_pk, size, lease, lease_until, cycle FROM taken WHERE status <> 'pending' AND lease IS NULL
+            SELECT id, endpoint_pk, size, lease, lease_until, cycle, status = 'cancelled' AS was_cancelled
+            FROM taken WHERE status <> 'pending' AND lease IS NULL
             UNION ALL
             SELECT * FROM reclaimed
             UNION ALL
-            SELECT id, unnest(targets), size, NULL, NULL, NULL FROM routed) due
+            SELECT id, unnest(targets), size, NULL, NULL, NULL, cancelled FROM routed) due
         LEFT JOIN LATERAL (
             SELECT doorstep.order_key(v.ordering_key) AS order_key, v.seq FROM doorstep.events v
-            WHERE is_recovery AND (SELECT ordered FROM doorstep.endpoints WHERE pk = due.endpoint_pk) AND v.id = due.id OFFSET 0) place ON true
+            WHERE (is_recovery OR was_cancelled) AND (SELECT ordered FROM doorstep.endpoints WHERE pk = due.endpoint_pk)
+              AND v.id = due.id OFFSET 0) place ON true
+        -- It must not start beside a later one of its key that is running.
+        LEFT JOIN LATERAL (
+            SELECT b.seq, b.lease_until FROM doorstep.backlog b
+            WHERE place.order_key IS NOT NULL AND b.order_key = place.order_key AND b.endpoint_pk + 0 = due.endpoint_pk
+            ORDER BY b.seq LIMIT 1) head ON head.seq > place.seq
         ORDER BY id
         ON CONFLICT DO NOTHING RETURNING endpoint_pk
     ), noted AS (

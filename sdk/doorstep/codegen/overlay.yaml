@@ -48,15 +48,22 @@ actions:
       type: integer
       x-go-type: Limit
       x-go-type-skip-optional-pointer: true
-  - target: $.components.schemas['EndpointChange','OrgChange'].properties.format
+  - description: In a change, null removes a value, so what is not given must be left out.
+    target: $.components.schemas['EndpointChange','OrgChange','PreviewRequest'].properties['format','filter','transform']
     update:
       type: string
       x-go-type: Nullable[string]
       x-go-type-skip-optional-pointer: true
-  - target: $.components.schemas['NewEndpoint','NewOrg'].properties.format
+  - target: $.components.schemas['NewEndpoint','NewOrg','ImportLine'].properties['format','filter','transform']
     update:
       type: string
       x-go-type-skip-optional-pointer: true
+  - target: $.components.schemas['EndpointChange','NewEndpoint','ImportLine'].properties.ordered
+    update:
+      type: boolean
+  - target: $.components.schemas['NewEndpoint','ImportLine'].properties.per_minute
+    update:
+      type: integer
   - target: $.components.schemas.EndpointChange.properties.per_minute
     update:
       type: integer
