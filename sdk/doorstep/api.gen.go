@@ -459,7 +459,7 @@ type EndpointChange struct {
 	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
 	//
 	// Examples: data.region == "eu"
-	Filter *string `json:"filter"`
+	Filter Nullable[string] `json:"filter,omitempty,omitzero"`
 
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format Nullable[string] `json:"format,omitempty,omitzero"`
@@ -478,7 +478,7 @@ type EndpointChange struct {
 	OAuth2 Nullable[OAuth2] `json:"oauth2,omitempty,omitzero"`
 
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
-	Ordered *bool `json:"ordered"`
+	Ordered *bool `json:"ordered,omitempty"`
 
 	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
 	//
@@ -497,7 +497,7 @@ type EndpointChange struct {
 	// Transform A CEL expression whose value, as JSON, is the body; null is none.
 	//
 	// Examples: {"text": "Paid: " + data.number}
-	Transform *string `json:"transform"`
+	Transform Nullable[string] `json:"transform,omitempty,omitzero"`
 
 	// URL Required on creation.
 	//
@@ -737,10 +737,10 @@ type ImportLine struct {
 	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
 	//
 	// Examples: data.region == "eu"
-	Filter *string `json:"filter"`
+	Filter string `json:"filter,omitempty,omitzero"`
 
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
-	Format *string `json:"format"`
+	Format string `json:"format,omitempty,omitzero"`
 
 	// Headers Up to 20; they replace all earlier ones. A masked value keeps what is stored, unless the scheme, host or port of url changes.
 	//
@@ -761,7 +761,7 @@ type ImportLine struct {
 	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
 
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
-	Ordered *bool `json:"ordered"`
+	Ordered *bool `json:"ordered,omitempty"`
 
 	// Org Created, with its first app, if it does not exist.
 	//
@@ -774,7 +774,7 @@ type ImportLine struct {
 	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
 	//
 	// Examples: 240
-	PerMinute *int `json:"per_minute"`
+	PerMinute *int `json:"per_minute,omitempty"`
 
 	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
@@ -788,7 +788,7 @@ type ImportLine struct {
 	// Transform A CEL expression whose value, as JSON, is the body; null is none.
 	//
 	// Examples: {"text": "Paid: " + data.number}
-	Transform *string `json:"transform"`
+	Transform string `json:"transform,omitempty,omitzero"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -1022,7 +1022,7 @@ type NewEndpoint struct {
 	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
 	//
 	// Examples: data.region == "eu"
-	Filter *string `json:"filter"`
+	Filter string `json:"filter,omitempty,omitzero"`
 
 	// Format The name of a format; null follows the organisation's. A customer cannot set it.
 	Format string `json:"format,omitempty,omitzero"`
@@ -1046,12 +1046,12 @@ type NewEndpoint struct {
 	OAuth2 *OAuth2 `json:"oauth2,omitempty,omitzero"`
 
 	// Ordered Whether deliveries with the same ordering_key go one at a time. A change applies to those that are pending too.
-	Ordered *bool `json:"ordered"`
+	Ordered *bool `json:"ordered,omitempty"`
 
 	// PerMinute Its own budget of attempts in any 60 seconds; null or 0 is none.
 	//
 	// Examples: 240
-	PerMinute *int `json:"per_minute"`
+	PerMinute *int `json:"per_minute,omitempty"`
 
 	// Secret A secret to import: whsec_ and base64, or any 16 to 128 characters; from an admin or provisioner, any 1 to 256. In a PATCH it replaces the secret with no overlap.
 	//
@@ -1065,7 +1065,7 @@ type NewEndpoint struct {
 	// Transform A CEL expression whose value, as JSON, is the body; null is none.
 	//
 	// Examples: {"text": "Paid: " + data.number}
-	Transform *string `json:"transform"`
+	Transform string `json:"transform,omitempty,omitzero"`
 
 	// URL HTTPS, at a public address. A user and password in it are sent as Basic authentication.
 	//
@@ -1370,7 +1370,7 @@ type PreviewRequest struct {
 	// Filter A CEL expression over data, type, id and tags, of up to 4,096 characters; null is none.
 	//
 	// Examples: data.region == "eu"
-	Filter *string `json:"filter"`
+	Filter Nullable[string] `json:"filter,omitempty,omitzero"`
 
 	// Tags With data, the event's tags.
 	//
@@ -1380,7 +1380,7 @@ type PreviewRequest struct {
 	// Transform A CEL expression whose value, as JSON, is the body; null is none.
 	//
 	// Examples: {"text": "Paid: " + data.number}
-	Transform *string `json:"transform"`
+	Transform Nullable[string] `json:"transform,omitempty,omitzero"`
 
 	// Type With data, the event's type; webhook.test by default.
 	//
