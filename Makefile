@@ -17,10 +17,14 @@ build: ## Build bin/doorstep
 install: ## Install doorstep in GOBIN (else GOPATH/bin)
 	go install .
 
+GO_TEST = -count=1 -timeout 30m $(TESTFLAGS)
+
 test: ## Run every test, first installing the programs they need (TESTFLAGS goes to go test)
 	@scripts/test-deps
-	@# One package at a time: each runs many servers at once already. Go's cache does not see the server that they build.
-	@set -e; for module in $(MODULES); do go -C $$module test -p 1 -count=1 -timeout 30m $(TESTFLAGS) ./...; done
+	@# Go's cache does not see the server that the tests build, and each package under tests runs many servers at once already.
+	go test $(GO_TEST) $$(go list ./... | grep -v '^doorstep/tests')
+	go test $(GO_TEST) -p 1 ./tests/...
+	go -C sdk test $(GO_TEST) ./...
 
 lint: ## Run go vet and golangci-lint
 	@set -e; for module in $(MODULES); do (cd $$module && go vet ./... && "$(CURDIR)/scripts/golangci-lint" run); done
