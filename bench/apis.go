@@ -37,17 +37,18 @@ func runAPIs(ctx context.Context, w workload) error {
 	})
 }
 
-// publishRate gives each process its own publishers for a time, and returns the events accepted a second.
+// publishRate gives each process its own publishers and a quarter of the events, and returns the events accepted a second.
 func (t *trial) publishRate(ctx context.Context, apis []doorstep) (rate float64, err error) {
-	streams, end := make([]*stream, len(apis)), time.Now().Add(t.duration)
+	streams, start := make([]*stream, len(apis)), time.Now()
 	var publishing sync.WaitGroup
 	for i, api := range apis {
 		streams[i] = t.stream(api, func(int) int { return rand.IntN(t.orgs) })
-		publishing.Go(func() { streams[i].closedLoopUntil(ctx, end, t.batch, t.publishers) })
+		publishing.Go(func() { streams[i].closedLoop(ctx, t.size/4, t.batch, t.publishers) })
 	}
 	publishing.Wait()
+	took := time.Since(start)
 	for _, s := range streams {
-		rate += ratio(float64(len(s.accepted)), t.duration.Seconds())
+		rate += ratio(float64(len(s.accepted)), took.Seconds())
 		err = errors.Join(err, t.collect(ctx, s).check())
 	}
 	return round(rate), err

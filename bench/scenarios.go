@@ -53,7 +53,7 @@ func scenarios() []scenario {
 		alone("throughput with one attempt in five failing", runLoad, workload{name: "failing", size: burst, failEvery: 5}),
 		alone("throughput with an API process and two workers", runLoad, workload{name: "workers", size: burst, workers: 2}),
 		alone("the publishes of four API processes against one, with four publishers for each and commits that take 2 ms", runAPIs,
-			workload{name: "apis", orgs: 400, publishers: 4, duration: 10 * time.Second}),
+			workload{name: "apis", orgs: 400, size: burst, publishers: 4}),
 		alone("throughput with Postgres and Redis 1 ms away", runLoad, workload{name: "distant", size: burst, delay: time.Millisecond}),
 		alone("500 events a second over 2,000 organisations, under the default ceilings", runLoad,
 			workload{name: "trickle", orgs: 2000, rate: 500, defaultLimits: true, wait: time.Minute}),

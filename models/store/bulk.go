@@ -119,7 +119,7 @@ func (s *Store) PreviewJob(ctx context.Context, order JobOrder) (*models.BulkPre
 // StartJob stores a job with the ids of the events that match now, and returns its id. AdvanceJob does the work.
 func (s *Store) StartJob(ctx context.Context, by models.Author, order JobOrder) (id string, err error) {
 	err = s.change(ctx, by, func(tx *changeTx) error {
-		if _, err := tx.ExecContext(ctx, noSorts); err != nil {
+		if _, err := tx.ExecContext(ctx, asJob); err != nil {
 			return err
 		}
 		if !order.IsRecovery {

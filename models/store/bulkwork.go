@@ -32,7 +32,7 @@ type Progress struct {
 
 // AdvanceJob does the next piece of a job, unless it has ended or another process is at it.
 func (s *Store) AdvanceJob(ctx context.Context, id string) (progress Progress, err error) {
-	err = s.walkInOrder(ctx, func(tx bun.Tx) error {
+	err = s.inTxWith(ctx, asJob, func(tx bun.Tx) error {
 		progress = Progress{}
 		job, err := lockRunningJob(ctx, tx, id, "UPDATE SKIP LOCKED")
 		if err != nil || job == nil {

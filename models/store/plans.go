@@ -15,6 +15,10 @@ const (
 	noSorts = noScans + "; SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off"
 )
 
+// asJob is for a bulk job's transactions. The pages that they push out of Postgres's cache go on to the disk as they
+// come; left to pile up, they would hold up everyone's commits at the next checkpoint.
+const asJob = noSorts + "; SET LOCAL backend_flush_after = '256kB'"
+
 // walkIndexes runs queries that are written to read a little of an index.
 func (s *Store) walkIndexes(ctx context.Context, run func(tx bun.Tx) error) error {
 	return s.inTxWith(ctx, noScans, run)
