@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -34,12 +35,16 @@ func startDevReceiver(ctx context.Context, out io.Writer, secret string) (*devRe
 	console := log.New(out, "", log.Ltime)
 	verifier := webhook.Verifier{
 		Secrets:  []string{secret},
+		Bare:     true, // a format or a transform may make any body
 		OnReject: func(_ *http.Request, err error) { console.Print(err) },
 	}
 	server := &http.Server{
 		ReadHeaderTimeout: time.Minute,
 		Handler: verifier.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			event := webhook.EventFromContext(r.Context())
+			if envelope := new(webhook.Event); json.Unmarshal(event.Data, envelope) == nil && envelope.ID == event.ID {
+				event = envelope
+			}
 			console.Print(preview(fmt.Sprintf("webhook verified: %s %s %s", event.Type, event.ID, event.Data)))
 			w.WriteHeader(http.StatusNoContent)
 		})),

@@ -76,5 +76,9 @@ func TestDevNeedsNoSetUpAndKeepsItsData(t *testing.T) {
 	key := runDev(t, dir, nil, holds(1))
 	assert.Equal(t, key, runDev(t, dir, nil, holds(2)))
 	own := h.Env{"DOORSTEP_ADMIN_KEY": h.AdminKey, "DATABASE_URL": "ignored"}
-	assert.Equal(t, h.AdminKey, runDev(t, dir, inFiles(t, own, "DOORSTEP_ADMIN_KEY", "DATABASE_URL"), holds(3)))
+	assert.Equal(t, h.AdminKey, runDev(t, dir, inFiles(t, own, "DOORSTEP_ADMIN_KEY", "DATABASE_URL"), func(app *h.App) {
+		holds(3)(app)
+		app.UpdateEndpoint(h.List[h.Endpoint](app.Client, "/webhook-endpoints")[0], h.JSON{"transform": "[type]"})
+		app.WaitStatus(app.Publish("invoice.paid", `1`), "delivered") // the receiver takes any body that is signed
+	}))
 }
