@@ -171,7 +171,7 @@ func (r *Report) Sent() bool { return r.Kind == ReportDelivered || r.Kind == Rep
 // Summary is Error for what outlasts an erase, such as a task or a trace. An expression's own words can quote the data.
 func (r *Report) Summary() string {
 	if r.Kind == ReportExpressionFailed {
-		return "not sent: an expression failed"
+		return "the endpoint's filter or transform failed"
 	}
 	return r.Error
 }
