@@ -76,7 +76,8 @@ func TestFrozenWorkersResultOverwritesNothing(t *testing.T) {
 
 func TestWorkerCutOffFromPostgresLetsAnotherGoOn(t *testing.T) {
 	tr := newTrial(t)
-	app := tr.Start(h.API, h.Env{"DOORSTEP_INLINE_MAX": "0"}).NewApp()
+	// The first attempt must outlast the takeover, which can take as long as the default timeout.
+	app := tr.Start(h.API, h.Env{"DOORSTEP_INLINE_MAX": "0"}).NewApp(h.JSON{"retry": h.JSON{"timeout_seconds": 60}})
 	link := tr.interpose("DATABASE_URL")
 	tr.startWorker()
 	hang, open := h.Gate(200)
